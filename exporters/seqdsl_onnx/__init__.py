@@ -1,0 +1,1 @@
+"""Torch functions to ONNX graphs. Knows nothing of seqdsl."""

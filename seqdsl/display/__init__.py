@@ -1,0 +1,1 @@
+"""Everything that is shown to a person. Nothing below this package prints."""

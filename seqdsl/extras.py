@@ -1,0 +1,29 @@
+"""Turns a missing optional package into the command that installs it."""
+
+from importlib.util import find_spec
+from typing import Literal
+
+from seqdsl.errors import SeqdslError
+
+_PACKAGES = {
+    "cpu": ("onnxruntime",),
+    "tables": ("pyarrow", "charset_normalizer"),
+    "train": ("torch", "onnx", "safetensors", "pooch", "pyarrow"),
+}
+
+Extra = Literal["cpu", "tables", "train"]
+
+
+class MissingExtraError(SeqdslError, ImportError):
+    """The job needs packages that this installation left out."""
+
+
+def require(job: str, *extras: Extra) -> None:
+    """Raise unless the packages of these extras are installed. Imports none of them."""
+    absent = {extra: [p for p in _PACKAGES[extra] if not find_spec(p)] for extra in extras}
+    if needed := [extra for extra in extras if absent[extra]]:
+        packages = ", ".join(package for extra in needed for package in absent[extra])
+        raise MissingExtraError(
+            f"{job} needs packages that are not installed: {packages}",
+            f'in the seqdsl folder, run: pip install ".[{",".join(needed)}]"',
+        )

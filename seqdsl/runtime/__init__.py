@@ -1,0 +1,1 @@
+"""Scoring an exported file. Needs numpy and onnxruntime only."""

@@ -1,0 +1,1 @@
+"""How words are declared, checked and looked up. Standard library only."""
