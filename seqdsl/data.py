@@ -15,7 +15,9 @@ __all__ = ["Arrays", "Category", "Number", "Table"]
 ColumnKey = str | int
 Cell = bool | int | float | str
 Frame = Annotated[Any, Rule("a DataFrame", lambda value: hasattr(value, "columns"))]
-Digest = Annotated[str, Rule("64 hexadecimal digits", lambda s: bool(fullmatch(r"(?i)[\da-f]{64}", s)))]
+Digest = Annotated[
+    str, Rule("64 hexadecimal digits", lambda s: bool(fullmatch(r"(?i)[\da-f]{64}", s)))
+]
 
 
 class Treatment(Word, abstract=True):
@@ -82,6 +84,8 @@ class Table(Source):
     """Extra spellings of missing, for the whole table or per column."""
     names: Sequence[str] | None = None
     """The column names of a file with no header."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark, for a file whose numbers (such as 1,234) do not show it."""
     labels: Mapping[Cell, Cell] | None = None
     """Renames target labels."""
     positive: Cell | None = None

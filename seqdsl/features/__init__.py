@@ -1,1 +1,1 @@
-"""What is learnt about each column, and the graph nodes that apply it."""
+"""What training learns about a table's columns, and the graph that applies it."""

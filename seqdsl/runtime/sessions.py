@@ -1,7 +1,9 @@
 """The one place that imports onnxruntime."""
 
 import os
+from typing import Any
 
+from seqdsl.errors import SeqdslError
 from seqdsl.extras import require
 
 require("running a model", "cpu")
@@ -10,4 +12,49 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime  # noqa: E402
 
-__all__ = ["onnxruntime"]
+__all__ = ["available_cores", "onnxruntime", "open_session"]
+
+_CUDA = "CUDAExecutionProvider"
+_ERRORS_ONLY = 3
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def open_session(model: bytes, *, threads: int | None = None, device: str = "cpu") -> Any:
+    """An `InferenceSession` on the device that was asked for, never silently on another."""
+    if device not in ("cpu", "cuda"):
+        raise SeqdslError(f"there is no device {device!r}", 'use "cpu" or "cuda"')
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads or available_cores()
+    options.log_severity_level = _ERRORS_ONLY
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    # Nothing lies below the null device, so a model cannot point at a file to be read.
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.devnull
+    )
+    if device == "cuda":
+        return _open_on_cuda(model, options)
+    return _open(model, options, [])
+
+
+def _open(model: bytes, options: Any, providers: list[Any]) -> Any:
+    providers = [*providers, "CPUExecutionProvider"]
+    return onnxruntime.InferenceSession(model, options, providers, enable_fallback=False)
+
+
+def _open_on_cuda(model: bytes, options: Any) -> Any:
+    if _CUDA not in onnxruntime.get_available_providers():
+        help = 'run: pip uninstall onnxruntime && pip install ".[gpu]"'
+        raise SeqdslError("this onnxruntime was built without CUDA", help)
+    help = 'it needs an NVIDIA driver, a card, CUDA and cuDNN; or use device="cpu"'
+    if hasattr(onnxruntime, "preload_dlls"):  # Finds the CUDA libraries that pip installed.
+        onnxruntime.preload_dlls()
+    try:
+        session = _open(model, options, [(_CUDA, {"use_tf32": 0})])
+    except RuntimeError as error:
+        raise SeqdslError(f"CUDA did not start: {error}", help) from error
+    if _CUDA not in session.get_providers():
+        raise SeqdslError("CUDA's libraries did not load; onnxruntime's log names which", help)
+    return session

@@ -1,0 +1,65 @@
+"""Fitting every feature column of a table on its training rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from seqdsl.data import Category, Number
+from seqdsl.features.categories import fit_category
+from seqdsl.features.inference import SAMPLE_ROWS, holds_numbers, useless_category, useless_number
+from seqdsl.features.numbers import fit_number
+from seqdsl.features.plan import Plan
+from seqdsl.runtime.cells import Cells, Indices
+from seqdsl.runtime.label_reading import coded_labels
+from seqdsl.runtime.number_reading import read_numbers
+from seqdsl.runtime.records import Records, listed
+from seqdsl.runtime.schema import CategoryColumn, NumberColumn
+from seqdsl.runtime.values import readings, shown_mark, spell
+
+
+def fit_columns(
+    records: Records, plan: Plan, rows: Indices, notes: list[str]
+) -> list[NumberColumn | CategoryColumn]:
+    """The columns worth learning from. One that was given a treatment is always kept."""
+    named = zip(records.names or (), records.columns, strict=True)
+    features = {name: cells for name, cells in named if name not in plan.dropped | {*plan.targets}}
+    kept: list[NumberColumn | CategoryColumn] = []
+    left_out: dict[str, list[str]] = {}
+    for name, cells in features.items():
+        treatment, missing = plan.treatments.get(name), plan.missing[name]
+        column: NumberColumn | CategoryColumn
+        if isinstance(treatment, Number) or (not treatment and holds_numbers(cells, missing)):
+            values = read_numbers(records, name, cells, missing)
+            scale = treatment.scale if isinstance(treatment, Number) else "standard"
+            column = fit_number(name, values[rows], scale, missing)
+            column = _with_spelling(column, records, cells, notes)
+            leads = len(features) > 1 and cells is records.columns[0]
+            reason = useless_number(column, values, leads)
+        else:
+            coded = coded_labels(records, name, cells)
+            dimensions = treatment.dimensions if isinstance(treatment, Category) else None
+            column = fit_category(name, coded, rows, dimensions, missing, notes)
+            reason = useless_category(column, coded, len(rows))
+        if reason and not treatment:
+            left_out.setdefault(reason, []).append(name)
+        else:
+            kept.append(column)
+    for reason, names in left_out.items():
+        keep = "" if reason in ("empty", "constant") else "; a treatment in columns= keeps a column"
+        notes.append(f"left out as {reason}: {listed(names)}{keep}")
+    return kept
+
+
+def _with_spelling(
+    column: NumberColumn, records: Records, cells: Cells, notes: list[str]
+) -> NumberColumn:
+    """Remembers how training wrote the numbers, which settles a lone "1,234" when scoring."""
+    if (plain := cells.floats(plain_text=True)) is not None:
+        if infinite := np.count_nonzero(np.isinf(plain)):
+            notes.append(f"column {column.name!r}: {infinite:,} infinite values count as missing")
+        return replace(column, decimal=records.decimal)
+    sample = cells.head(SAMPLE_ROWS).coded().values
+    if percent := any("%" in spell(value) for value in sample):
+        notes.append(f"column {column.name!r}: percentages are read as shares, so 12% is 0.12")
+    decimal = shown_mark(map(readings, sample)) or records.decimal
+    return replace(column, decimal=decimal, percent=percent)

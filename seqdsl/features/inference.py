@@ -1,0 +1,73 @@
+"""Whether a column holds numbers or labels, and whether a network can learn from it."""
+
+import re
+
+import numpy as np
+
+from seqdsl.runtime.cells import Cells, Coded, Floats
+from seqdsl.runtime.label_reading import is_padded
+from seqdsl.runtime.schema import CategoryColumn, Label, NumberColumn
+from seqdsl.runtime.values import label_key, plain_number, readings, tidy
+
+SAMPLE_ROWS = 2000
+_MOST_NUMBERS_AMONG_LABELS = 12  # As in "1", "2", "3+".
+_FEWEST_ROWS_TO_JUDGE = 20
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*|index|row[ _.]?(number|names?|no)?|unnamed: 0)"
+    r"|.*[a-z]I[dD]"
+)
+_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\3\d{2,4})([ T].*)?")
+
+
+def holds_numbers(cells: Cells, missing: tuple[Label, ...]) -> bool:
+    """True also with a few stray words, which reading then points out."""
+    if cells.floats(plain_text=False) is not None:
+        return not all(isinstance(v, bool | np.bool_) for v in _filled(cells.head(SAMPLE_ROWS)))
+    if any(map(is_padded, cells.head(SAMPLE_ROWS).coded().values)):
+        return False
+    if cells.floats(plain_text=True) is not None:
+        return True
+    coded = cells.coded()
+    declared = set(map(label_key, missing))
+    numbers, words = [], []
+    for value, count in zip(coded.values, coded.counts(), strict=True):
+        if declared and label_key(value) in declared:
+            continue
+        if isinstance(value, bool | np.bool_) or not readings(value):
+            words.append(count)
+        elif plain_number(value) is not None:
+            numbers.append(count)
+    if not words:
+        return bool(numbers)
+    mostly = sum(numbers) > sum(words) * (1 if len(words) <= 3 else 9)
+    return mostly and (len(numbers) > _MOST_NUMBERS_AMONG_LABELS or sum(words) == 1 < len(numbers))
+
+
+def useless_number(column: NumberColumn, values: Floats, leads: bool) -> str | None:
+    """Why to leave the column out. `leads` says that it is the first of several."""
+    if column.low == column.high:
+        return "empty" if np.isnan(values).all() else "constant"
+    if _IDENTIFIER_NAME.fullmatch(column.name):
+        whole = bool((values == np.round(values)).all())
+        return "an identifier" if whole and len(np.unique(values)) == len(values) else None
+    counts_rows = leads and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
+    return "a row number" if counts_rows and len(values) >= _FEWEST_ROWS_TO_JUDGE else None
+
+
+def useless_category(column: CategoryColumn, coded: Coded, rows: int) -> str | None:
+    distinct = len(column.labels) + column.rare_count
+    filled = rows - column.missing_count
+    if not filled:
+        return "empty"
+    if distinct == 1 and not column.missing_count:
+        return "constant"
+    if not column.labels or (distinct >= _FEWEST_ROWS_TO_JUDGE and distinct > filled * 0.6):
+        return "an identifier or free text"
+    texts = [text for text in map(tidy, coded.values[:100]) if text]
+    if distinct > _MOST_NUMBERS_AMONG_LABELS and all(map(_DATE.fullmatch, texts)):
+        return "dates"
+    return None
+
+
+def _filled(cells: Cells) -> list[object]:
+    return [value for value in cells.coded().values if tidy(value)] or [0]

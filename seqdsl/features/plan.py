@@ -1,0 +1,60 @@
+"""A Table's arguments, matched to the columns of its file."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from seqdsl.data import ColumnKey, Table, Treatment
+from seqdsl.errors import Problem, did_you_mean
+from seqdsl.runtime.records import Records, listed
+from seqdsl.runtime.schema import Label
+
+
+class Plan:
+    """What was asked for each column, by name, and every argument that fits no column."""
+
+    def __init__(self, table: Table, records: Records) -> None:
+        self._table, self._records = table, records
+        self.problems: list[Problem] = []
+        self.targets = [self._name(key, "target") for key in table.targets]
+        self.dropped = {self._name(key, "drop") for key in as_tuple(table.drop)}
+        self.treatments: dict[str | None, Treatment] = {
+            self._name(key, "columns"): treatment
+            for key, treatment in (table.columns or {}).items()
+        }
+        everywhere = () if isinstance(table.missing, Mapping) else as_tuple(table.missing)
+        self.missing: dict[str | None, tuple[Label, ...]] = defaultdict(lambda: everywhere)
+        if isinstance(table.missing, Mapping):
+            for key, values in table.missing.items():
+                self.missing[self._name(key, "missing")] = as_tuple(values)
+        for name in dict.fromkeys(filter(None, self.targets)):
+            if name in self.dropped:
+                self._report(f"the target {name!r} is dropped", "take it out of drop", "drop")
+            if self.targets.count(name) > 1:
+                self._report(f"{name!r} is a target twice", "name it once", "target")
+
+    def _name(self, key: ColumnKey, argument: str) -> str | None:
+        names = self._records.names or ()
+        position = self._records.position(key) if isinstance(key, str) else key
+        if position is not None and -len(names) <= position < len(names):
+            return names[position]
+        help = f"it has {len(names)}, counted from 0: {listed(names, 30)}"
+        if isinstance(key, str):
+            help = did_you_mean(key, names) or f"its columns are {listed(names, 30)}"
+        self._report(f"{self._records.origin or 'the table'} has no column {key!r}", help, argument)
+        return None
+
+    def _report(self, message: str, help: str, argument: str) -> None:
+        self.problems.append(Problem(message, help, self._table, argument))
+
+
+def named_columns(table: Table) -> list[str]:
+    """The names that the Table mentions, by which a file's header is recognised."""
+    per_column = table.missing if isinstance(table.missing, Mapping) else ()
+    keys = (*table.targets, *as_tuple(table.drop), *(table.columns or ()), *per_column)
+    return [key for key in (*keys, *(table.names or ())) if isinstance(key, str)]
+
+
+def as_tuple(value: Any) -> tuple[Any, ...]:
+    several = isinstance(value, Sequence) and not isinstance(value, str)
+    return tuple(value) if several else (value,)

@@ -1,0 +1,47 @@
+"""The quick way from one plain record to a graph's inputs."""
+
+import struct
+import threading
+from collections.abc import Mapping
+from math import nan
+from typing import Any
+
+import numpy as np
+
+from seqdsl.runtime.label_reading import NESTED
+from seqdsl.runtime.reader import Feeds, RecordReader
+from seqdsl.runtime.schema import PACKED_INPUT
+
+
+class RecordBuffers(threading.local):
+    """Inputs of one row that are filled again for each record. Each thread has its own."""
+
+    def __init__(self, reader: RecordReader) -> None:
+        schema = reader.schema
+        numbers = np.empty(len(schema.numbers))
+        names = [column.name for column in schema.numbers]
+        feeds: Feeds = {PACKED_INPUT: numbers[None]}
+        if not schema.packs_numbers:
+            feeds = {schema.input_names[name]: numbers[i : i + 1] for i, name in enumerate(names)}
+        categories = []
+        for name, category in reader.categories.items():
+            feeds[schema.input_names[name]] = buffer = np.empty(1, object)
+            categories.append((name, buffer, category.exact.get, category.read))
+        # One attribute, as each look-up on a thread-local object is slow.
+        self._state = names, struct.Struct(f"{len(names)}d").pack_into, numbers, categories, feeds
+
+    def fill(self, record: Mapping[str, Any]) -> Feeds | None:
+        """None if the record needs the full reader: names spelled otherwise, numbers as text."""
+        names, pack_into, numbers, categories, feeds = self._state
+        try:
+            pack_into(numbers, 0, *[nan if (x := record[name]) is None else x for name in names])
+            for name, buffer, exact, read in categories:
+                value = record[name]
+                if (label := exact(value)) is None:
+                    if isinstance(value, NESTED):
+                        return None
+                    label = read(value)
+                buffer[0] = label
+        except (LookupError, TypeError, OverflowError, struct.error):
+            return None
+        return feeds
