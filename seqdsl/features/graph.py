@@ -43,7 +43,7 @@ def write_preprocessing(schema: Schema) -> tuple[list[Port], list[Value]]:
 def encode(schema: Schema, rows: Rows) -> list[NDArray[Any]]:
     """The network's inputs for these rows."""
     if schema.arrays:
-        return [np.require(rows.feeds[a.name], np.float32, "CW") for a in schema.arrays]
+        return [np.require(rows.feeds[a.name], np.float32, ["C", "W"]) for a in schema.arrays]
     ports, tensors = write_preprocessing(schema)
     forms: list[Any] = [(np.float32, (None, len(schema.numbers)))] if schema.numbers else []
     forms += [(np.int64, (None,))] * len(schema.categories)

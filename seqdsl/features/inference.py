@@ -61,7 +61,8 @@ def useless_category(column: CategoryColumn, coded: Coded, rows: int) -> str | N
         return "empty"
     if distinct == 1 and not column.missing_count:
         return "constant"
-    if not column.labels or (distinct >= _FEWEST_ROWS_TO_JUDGE and distinct > filled * 0.6):
+    mostly_distinct = distinct >= _FEWEST_ROWS_TO_JUDGE and distinct > filled * 0.6
+    if mostly_distinct or not (column.labels or column.missing_count):
         return "an identifier or free text"
     texts = [text for text in map(tidy, coded.values[:100]) if text]
     if distinct > _MOST_NUMBERS_AMONG_LABELS and all(map(_DATE.fullmatch, texts)):

@@ -65,7 +65,8 @@ def _read_truth(records: Records, target: Target, cells: Cells) -> NDArray[Any]:
 def labelled(truths: Sequence[NDArray[Any]]) -> NDArray[np.bool_]:
     """The rows that have every target."""
     known = [truth != NO_CLASS if truth.dtype.kind == "i" else ~np.isnan(truth) for truth in truths]
-    return np.asarray(np.logical_and.reduce(known))
+    whole_rows = [each.all(axis=tuple(range(1, each.ndim))) for each in known]
+    return np.asarray(np.logical_and.reduce(whole_rows))
 
 
 def _renaming_help(unknown: list[str], classes: list[str]) -> str:

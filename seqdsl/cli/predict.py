@@ -1,0 +1,99 @@
+"""seqdsl predict"""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from seqdsl.display.text import note
+from seqdsl.errors import InputError, SeqdslError
+from seqdsl.extras import require
+
+if TYPE_CHECKING:
+    from seqdsl.runtime.predictor import Predictor
+    from seqdsl.runtime.schema import DecimalMark
+
+model_argument = click.argument("model", type=click.Path(path_type=Path))
+table_path = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+decimal_option = click.option(
+    "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if numbers do not show it."
+)
+device_option = click.option(
+    "--device", type=click.Choice(["cpu", "cuda"]), default="cpu", help="Where to run the model."
+)
+
+
+@click.command()
+@model_argument
+@click.argument("file", type=table_path, required=False)
+@click.option("--record", metavar="JSON", help="Score this one record, and print the answer.")
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write .csv, .tsv, .parquet, .json, .jsonl or .xlsx, instead of CSV to stdout.",
+)
+@click.option("--keep", metavar="COL", multiple=True, help="Copy this column to the output.")
+@click.option("--as", "names", metavar="NAME", multiple=True, help="Rename the prediction.")
+@click.option("--strict", is_flag=True, help="Refuse unseen labels and far-out numbers.")
+@click.option("--json", "as_json", is_flag=True, help="Print a JSON list instead of CSV.")
+@decimal_option
+@device_option
+def predict(
+    model: Path,
+    file: Path | None,
+    record: str | None,
+    output: Path | None,
+    keep: tuple[str, ...],
+    names: tuple[str, ...],
+    strict: bool,
+    as_json: bool,
+    decimal: "DecimalMark | None",
+    device: str,
+) -> None:
+    """Score the records of FILE (- for stdin): one output row for each, in order.
+
+    MODEL is an .onnx file or a run folder.
+    """
+    from seqdsl.runtime.predictor import Predictor
+
+    if (file is None) == (record is None):
+        raise click.UsageError("give either FILE (- for stdin) or --record JSON")
+    if record is not None and (output or keep or names or decimal):
+        raise click.UsageError("-o, --keep, --as and --decimal go with FILE, not with --record")
+    predictor = Predictor(model, strict=strict, device=device)
+    if file is None:
+        _predict_record(predictor, record or "")
+        return
+
+    require("scoring a file", "tables")
+    from seqdsl.tables.scoring import FileScorer
+    from seqdsl.tables.writing import write_csv, write_file, write_json
+
+    scorer = FileScorer(predictor, file, decimal)
+    tables = scorer.predict(keep, names)
+    if output is None or str(output) == "-":
+        (write_json if as_json else write_csv)(tables, sys.stdout.buffer)
+    elif output.exists() and file.exists() and output.samefile(file):
+        raise SeqdslError(f"{output} is the input", "write to another file")
+    else:
+        write_file(tables, output)
+    for text in scorer.notes():
+        note(text)
+
+
+def _predict_record(predictor: "Predictor", text: str) -> None:
+    from seqdsl.runtime.reader import Tally
+
+    try:
+        record = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        example = json.dumps(dict.fromkeys(predictor.schema.features[:2], "...") or [0.5, 1])
+        raise InputError(f"--record is not JSON: {error}", f"write it as '{example}'") from None
+    print(json.dumps(predictor.predict_one(record)))
+    if not predictor.schema.arrays:
+        predictor.predict([record], tally := Tally())
+        for remark in tally.notes():
+            note(remark)
