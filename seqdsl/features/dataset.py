@@ -1,6 +1,6 @@
 """A Table as the rows that training needs. Imports neither torch, onnx, onnxruntime nor pandas."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,7 +15,7 @@ from seqdsl.features.splits import split_rows
 from seqdsl.features.targets import TargetFitter, Task
 from seqdsl.runtime.cells import Indices
 from seqdsl.runtime.reader import Feeds, RecordReader, Tally
-from seqdsl.runtime.records import Records, as_records, column_names
+from seqdsl.runtime.records import Records, as_records, column_names, listed, positional_name
 from seqdsl.runtime.schema import CategoryColumn, NumberColumn, Schema, Target
 from seqdsl.runtime.truths import labelled, read_truths
 from seqdsl.tables.headers import Hints
@@ -31,13 +31,16 @@ class Rows:
     """The raw inputs of the exported file."""
     truths: list[NDArray[Any]] = field(default_factory=list)
     """For each target, class indices or numbers in its own units."""
+    weights: NDArray[np.float32] | None = None
+    """How much each row counts in the loss."""
 
     def __len__(self) -> int:
         return len(next(iter(self.feeds.values())))
 
     def take(self, rows: Indices | slice) -> "Rows":
         feeds = {name: feed[rows] for name, feed in self.feeds.items()}
-        return Rows(feeds, [truth[rows] for truth in self.truths])
+        weights = None if self.weights is None else self.weights[rows]
+        return Rows(feeds, [truth[rows] for truth in self.truths], weights)
 
 
 @dataclass
@@ -58,7 +61,7 @@ def load_table(
     """Reads and splits a table, and fits its preprocessing unless an earlier `schema` is given."""
     notes: list[str] = []
     known = (*named_columns(table), *(schema.layout if schema else ()))
-    records = _named(table, _read(table, "source", known, notes), schema)
+    records = _named(table, _read(table, "source", known, notes), schema, notes)
     plan = Plan(table, records)
     fitters = [
         TargetFitter(table, name, task, plan.treatments.get(name), plan.missing[name])
@@ -76,10 +79,11 @@ def load_table(
     )
 
     if schema is None:
+        notes += _notes_on_lone_classes(targets, truths, rows)
         train = splits["train"]
         columns = fit_columns(records, plan, train, notes)
         if not columns:
-            help = "; ".join(notes) or "keep a column besides the target"
+            help = "; ".join(["keep a column besides the target", *notes])
             raise DeclarationError(
                 Problem("no column is left to learn from", help, table, "source")
             )
@@ -105,13 +109,15 @@ def _read(table: Table, location: str, known: Sequence[str], notes: list[str]) -
         records = read_table(locate(table, location), Hints(known, table.decimal, notes.append))
     else:
         records = replace(as_records(source), decimal=table.decimal)
+    if records.decimal == "," and not table.decimal:
+        notes.append(f"{records.origin}: numbers are read with a decimal comma")
     if not len(records):
         message = f"{records.origin or 'the table'} has no rows"
         raise DeclarationError(Problem(message, "give a table with data", table, location))
     return records
 
 
-def _named(table: Table, records: Records, schema: Schema | None) -> Records:
+def _named(table: Table, records: Records, schema: Schema | None, notes: list[str]) -> Records:
     """With a name for each column, and without the empty ones that stray separators leave."""
     if schema and not table.names:
         return records.named_for(schema)
@@ -119,9 +125,11 @@ def _named(table: Table, records: Records, schema: Schema | None) -> Records:
     if records.names is None:
         while len(columns) > len(table.names or "_") and columns[-1].is_empty():
             columns.pop()
-        names = [f"column_{position}" for position in range(len(columns))]
+        names = [positional_name(position) for position in range(len(columns))]
+        if records.origin and not table.names:
+            notes.append(f"{records.origin} has no header; its columns are column_0 to {names[-1]}")
     else:
-        named = dict(zip(records.names, columns, strict=True))
+        named = dict(zip(records.names, columns, strict=False))
         names = [
             n for n, cells in named.items() if not (n.startswith("Unnamed: ") and cells.is_empty())
         ]
@@ -174,6 +182,16 @@ def _labelled_rows(records: Records, truths: list[NDArray[Any]], notes: list[str
             f"{records.origin or 'the table'}: left out {unlabelled:,} rows without a target"
         )
     return rows
+
+
+def _notes_on_lone_classes(
+    targets: list[Target], truths: list[NDArray[Any]], rows: Indices
+) -> Iterator[str]:
+    """A class with a single row is often a typing mistake."""
+    for target, truth in zip(targets, truths, strict=True):
+        sizes = np.bincount(truth[rows]) if target.classes else np.empty(0)
+        if lone := [target.classes[index] for index in np.flatnonzero(sizes == 1)]:
+            yield f"classes of {target.name!r} with one row: {listed(lone)}; labels= renames them"
 
 
 def _read_test(table: Table, reader: RecordReader, targets: list[Target], notes: list[str]) -> Rows:

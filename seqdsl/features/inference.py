@@ -7,7 +7,7 @@ import numpy as np
 from seqdsl.runtime.cells import Cells, Coded, Floats
 from seqdsl.runtime.label_reading import is_padded
 from seqdsl.runtime.schema import CategoryColumn, Label, NumberColumn
-from seqdsl.runtime.values import label_key, plain_number, readings, tidy
+from seqdsl.runtime.values import MISSING_NUMBERS, label_key, plain_number, readings, tidy
 
 SAMPLE_ROWS = 2000
 _MOST_NUMBERS_AMONG_LABELS = 12  # As in "1", "2", "3+".
@@ -16,6 +16,7 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[ _.-])?(id|uuid)|id[ _.-].*|index|row[ _.]?(number|names?|no)?|unnamed: 0)"
     r"|.*[a-z]I[dD]"
 )
+_MEASURE = re.compile(r"-?[\d.,]+ ?[^\d ]{1,6}")
 _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\3\d{2,4})([ T].*)?")
 
 
@@ -23,7 +24,8 @@ def holds_numbers(cells: Cells, missing: tuple[Label, ...]) -> bool:
     """True also with a few stray words, which reading then points out."""
     if cells.floats(plain_text=False) is not None:
         return not all(isinstance(v, bool | np.bool_) for v in _filled(cells.head(SAMPLE_ROWS)))
-    if any(map(is_padded, cells.head(SAMPLE_ROWS).coded().values)):
+    sample = cells.head(SAMPLE_ROWS).coded().values
+    if any(map(is_padded, sample)) or (len(sample) > 100 and not any(map(plain_number, sample))):
         return False
     if cells.floats(plain_text=True) is not None:
         return True
@@ -61,12 +63,15 @@ def useless_category(column: CategoryColumn, coded: Coded, rows: int) -> str | N
         return "empty"
     if distinct == 1 and not column.missing_count:
         return "constant"
-    mostly_distinct = distinct >= _FEWEST_ROWS_TO_JUDGE and distinct > filled * 0.6
-    if mostly_distinct or not (column.labels or column.missing_count):
-        return "an identifier or free text"
-    texts = [text for text in map(tidy, coded.values[:100]) if text]
+    texts = [
+        text for text in map(tidy, coded.values[:100]) if label_key(text) not in MISSING_NUMBERS
+    ]
     if distinct > _MOST_NUMBERS_AMONG_LABELS and all(map(_DATE.fullmatch, texts)):
         return "dates"
+    mostly_distinct = distinct >= _FEWEST_ROWS_TO_JUDGE and distinct > filled * 0.6
+    if mostly_distinct or not (column.labels or column.missing_count):
+        measured = all(map(_MEASURE.fullmatch, texts))
+        return "text (move the unit to the header)" if measured else "an identifier or free text"
     return None
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from seqdsl.data import ColumnKey, Table, Treatment
 from seqdsl.errors import Problem, did_you_mean
-from seqdsl.runtime.records import Records, listed
+from seqdsl.runtime.records import Records, listed, positional_name
 from seqdsl.runtime.schema import Label
 
 
@@ -39,7 +39,9 @@ class Plan:
         if position is not None and -len(names) <= position < len(names):
             return names[position]
         help = f"it has {len(names)}, counted from 0: {listed(names, 30)}"
-        if isinstance(key, str):
+        if isinstance(key, str) and positional_name(0) in names:
+            help = "it has no header: give a position (-1 is the last), or add names=[...]"
+        elif isinstance(key, str):
             help = did_you_mean(key, names) or f"its columns are {listed(names, 30)}"
         self._report(f"{self._records.origin or 'the table'} has no column {key!r}", help, argument)
         return None

@@ -87,7 +87,8 @@ class SeriesCells(Cells):
             codes, distinct = self.data.factorize()
         except TypeError:
             return ListCells(self.data.tolist()).coded()
-        values = list(np.asarray(distinct))
+        # As a Python float, a float32 would be spelled with digits that it never had.
+        values = list(np.asarray(distinct)) if distinct.dtype.kind == "f" else distinct.tolist()
         absent = codes < 0
         if absent.any():
             return Coded([*values, None], np.where(absent, len(values), codes))

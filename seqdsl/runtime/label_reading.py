@@ -1,9 +1,12 @@
 """Finding the label that a raw value means."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from seqdsl.runtime.cells import Cells, Coded
 from seqdsl.runtime.records import Records
@@ -20,11 +23,12 @@ from seqdsl.runtime.values import (
 
 UNSEEN = "\x1funseen"
 """Fed for a label that training never saw. No tidied label starts with a separator."""
-NESTED = (list, tuple, dict, set)
+NESTED = (list, tuple, dict, set, np.ndarray)
+_PADDED = re.compile(r"[\s']*0\d+[\s']*")
 
 
 class LabelFinder:
-    """Finds a value by its exact text, else by its key, else by the number or truth it means."""
+    """Finds what a value stands for by its exact text, else by its key, else by its number."""
 
     def __init__(self, meanings: Mapping[str, str]) -> None:
         self.exact = meanings
@@ -35,20 +39,30 @@ class LabelFinder:
         if (label := self._by_key.get(label_key(value))) is not None:
             return label
         # "007" is not the label "7", but pandas reads the label "007" as the number 7.
-        return None if is_padded(value) else self._by_worth.get(_worth(value))
+        if not self._by_number or is_padded(value):
+            return None
+        return self._by_number.get(plain_number(value))
+
+    def find_or_equate(self, value: Any) -> str | None:
+        """Also takes true, yes and 1 for each other, where the labels are a yes and a no."""
+        label = self.find(value)
+        return self._by_truth.get(_worth(value)) if label is None else label
 
     @cached_property
     def _by_key(self) -> dict[str, str]:
         return {label_key(text): label for text, label in self.exact.items()}
 
     @cached_property
-    def _by_worth(self) -> dict[float | None, str]:
-        labels = {text: label for text, label in self.exact.items() if label}
-        pairs = {(_worth(text), label) for text, label in labels.items()}
-        # "N" is only a no among truths, not among the points of the compass.
-        if any(worth is None for worth, _ in pairs) or len({*labels.values()}) > 2:
-            return _unambiguous({(plain_number(text), label) for text, label in labels.items()})
-        return _unambiguous(pairs)
+    def _by_number(self) -> dict[float | None, str]:
+        pairs = {(plain_number(text), label) for text, label in self.exact.items()}
+        counts = Counter(number for number, _ in pairs)
+        return {n: label for n, label in pairs if n is not None and counts[n] == 1}
+
+    @cached_property
+    def _by_truth(self) -> dict[float | None, str]:
+        labels = set(self.exact.values()) - {""}
+        by_truth = {_worth(label): label for label in labels} if len(labels) == 2 else {}
+        return by_truth if by_truth.keys() == {0, 1} else {}
 
 
 class CategoryReader(LabelFinder):
@@ -60,7 +74,7 @@ class CategoryReader(LabelFinder):
         super().__init__({text: texts[slot] for text, slot in column.slots.items()} | declared)
 
     def read(self, value: Any) -> str:
-        if (label := self.find(value)) is not None:
+        if (label := self.find_or_equate(value)) is not None:
             return label
         missing = label_key(value) in MISSING_LABELS or tidy(value) in LABEL_OR_MISSING
         return "" if missing else UNSEEN
@@ -77,14 +91,8 @@ def coded_labels(records: Records, name: str, cells: Cells) -> Coded:
 
 def is_padded(value: Any) -> bool:
     """Whether it is a code like "007", whose zeros a number would lose."""
-    text = tidy(value)
-    return len(text) > 1 and text[0] == "0" and text.isdigit()
+    return isinstance(value, str) and bool(_PADDED.fullmatch(value))
 
 
 def _worth(value: Any) -> float | None:
     return TRUTH_WORDS.get(label_key(value), plain_number(value))
-
-
-def _unambiguous(pairs: set[tuple[float | None, str]]) -> dict[float | None, str]:
-    counts = Counter(worth for worth, _ in pairs)
-    return {worth: label for worth, label in pairs if worth is not None and counts[worth] == 1}

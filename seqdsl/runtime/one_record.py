@@ -28,7 +28,13 @@ class RecordBuffers(threading.local):
             feeds[schema.input_names[name]] = buffer = np.empty(1, object)
             categories.append((name, buffer, category.exact.get, category.read))
         # One attribute, as each look-up on a thread-local object is slow.
-        self._state = names, struct.Struct(f"{len(names)}d").pack_into, numbers.data, categories, feeds
+        self._state = (
+            names,
+            struct.Struct(f"{len(names)}d").pack_into,
+            numbers.data,
+            categories,
+            feeds,
+        )
 
     def fill(self, record: Mapping[str, Any]) -> Feeds | None:
         """None if the record needs the full reader: names spelled otherwise, numbers as text."""

@@ -62,7 +62,10 @@ class Records:
         }
         if absent := [name for name in wanted if name not in found]:
             others = [name for name in self.names or () if name not in wanted]
-            help = did_you_mean(absent[0], others) or f"the columns are: {listed(self.names or ())}"
+            help = (
+                did_you_mean(absent[0], others)
+                or f"there are: {listed(self.names or ()) or 'none'}"
+            )
             error = self.error(f"there is no column {listed(absent)}", help)
             error.column, error.row = absent[0], 1 if len(self) == 1 else None
             raise error
@@ -75,7 +78,9 @@ class Records:
     def named_for(self, schema: Schema) -> "Records":
         """With names from the training layout, if these records have none."""
         if self.names is not None:
-            return self
+            # A frame that was read without a header keeps its positions as names.
+            numbered = [positional_name(name) for name in self.names]
+            return replace(self, names=numbered) if {*numbered} <= {*schema.layout} else self
         features = set(schema.features)
         targets = {target.name for target in schema.targets}
         layout = schema.layout or (*schema.features, *(target.name for target in schema.targets))
@@ -159,6 +164,10 @@ def column_names(header: Iterable[Any]) -> list[str]:
             name = f"{first}.{repeats[first]}"
         names[name] = None
     return list(names)
+
+
+def positional_name(position: int | str) -> str:
+    return f"column_{position}"
 
 
 def listed(items: Iterable[Any], most: int = 12) -> str:

@@ -49,7 +49,7 @@ def _read_truth(records: Records, target: Target, cells: Cells) -> NDArray[Any]:
     unknown: dict[str, int] = {}
     for code, value in enumerate(coded.values):
         text = rename(value)
-        if (label := finder.find(text)) is not None:
+        if (label := finder.find_or_equate(text)) is not None:
             indices[code] = index_of[label]
         elif label_key(text) not in MISSING_NUMBERS:
             unknown.setdefault(text, code)

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from math import nan
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,11 @@ _DIGITS = {
     ".": re.compile(r"(\d*|[1-9]\d{0,2}([, ']\d{3})+|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?"),
     ",": re.compile(r"(\d*|[1-9]\d{0,2}([. ']\d{3})+)(,\d+)?"),
 }
-_TYPOGRAPHY = str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'")
+_TYPOGRAPHY = {
+    **str.maketrans("\N{MINUS SIGN}\N{EN DASH}\N{RIGHT SINGLE QUOTATION MARK}", "--'"),
+    **{full_width: full_width - 0xFEE0 for full_width in range(0xFF01, 0xFF5F)},
+}
+_PLAIN = re.compile(r"-?\d+(\.(\d\d?|\d{4,}))?", re.ASCII)
 _INVISIBLE = dict.fromkeys(map(ord, "\N{ZERO WIDTH SPACE}\N{BYTE ORDER MARK}"))
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
@@ -43,10 +46,6 @@ def spell(value: Any) -> str:
     """A value as text, alike for 3 and 3.0, and empty for None, NaN and pandas' NA."""
     if isinstance(value, str):
         return value
-    if isinstance(value, bool | np.bool_):
-        return str(value)
-    if isinstance(value, Integral):
-        return str(int(value))
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, bytes):
@@ -66,13 +65,13 @@ def tidy(value: Any) -> str:
 
 def label_key(value: Any) -> str:
     """Equal for the spellings of one label."""
-    text = tidy(value).casefold()
+    text = _folded(value)
     return whole[1] if text.endswith("0") and (whole := _WHOLE.fullmatch(text)) else text
 
 
 def name_key(name: Any) -> str:
     """Equal for the spellings of one column name."""
-    return re.sub(r"[ _.-]", "", tidy(name).casefold())
+    return re.sub(r"[ _.-]", "", _folded(name))
 
 
 def readings(value: Any) -> dict[DecimalMark, float]:
@@ -82,6 +81,8 @@ def readings(value: Any) -> dict[DecimalMark, float]:
             return {".": float(value), ",": float(value)}
         except (TypeError, ValueError, OverflowError):
             return {}
+    if isinstance(value, str) and (plain := _PLAIN.fullmatch(value)):  # Most are, so be quick.
+        return {".": float(value)} if plain[1] else readings(float(value))
     text = tidy(value).translate(_TYPOGRAPHY)
     if text.casefold() in MISSING_NUMBERS:
         return {".": nan, ",": nan}
@@ -113,3 +114,8 @@ def shown_mark(all_readings: Iterable[dict[DecimalMark, float]]) -> DecimalMark 
     """The decimal mark of the values that fit only one, if they agree."""
     marks = {mark for each in all_readings if len(each) == 1 for mark in each}
     return marks.pop() if len(marks) == 1 else None
+
+
+def _folded(value: Any) -> str:
+    text = tidy(value).casefold()
+    return text if text.isascii() else text.translate(_TYPOGRAPHY)

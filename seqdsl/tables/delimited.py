@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
@@ -13,7 +14,7 @@ import pyarrow.csv
 
 from seqdsl.runtime.cells import ArrowCells, Cells
 from seqdsl.runtime.records import Records
-from seqdsl.tables.grids import grid_columns, is_footer
+from seqdsl.tables.grids import grid_columns, looks_like_footer
 from seqdsl.tables.headers import (
     SAMPLE_ROWS,
     Hints,
@@ -39,10 +40,12 @@ def read_delimited(text: TextIO, origin: str, hints: Hints, whole: bool) -> Iter
     above = _rows(head, separator)
     list(islice(above, start))
     place = Records(names, (), origin, decimal=decimal)
-    for block in _blocks("".join(head[above.line_num :]), text, whole):
-        columns = _parse_regular(block, separator, width)
+    for block, last in _blocks("".join(head[above.line_num :]), text, separator, whole):
+        repeats_header = names is not None and head[above.line_num - 1] in block
+        columns = None if repeats_header else _parse_regular(block, separator, width)
         if columns is None:
-            columns = grid_columns(_parse_irregular(block, separator, place), width, place, hints)
+            rows = _parse_irregular(block, separator, place)
+            columns = grid_columns(rows, width, place, hints, last)
         yield (records := replace(place, columns=columns))
         place = replace(place, rows_before=place.rows_before + len(records))
 
@@ -65,30 +68,45 @@ def _fit(head: list[str], separator: str, hints: Hints) -> tuple[float, ...]:
     return matches, splits, regularity
 
 
-def _blocks(block: str, text: TextIO, whole: bool) -> Iterator[str]:
-    """At least one block, and none that ends inside quotes."""
-    size = -1 if whole else _BLOCK_CHARACTERS
-    block += text.read(size) + text.readline()
-    while more := text.read(size) + text.readline():
-        if block.count('"') % 2:
-            closing = more.find("\n", max(more.find('"'), 0)) + 1 or len(more)
-            block, more = block + more[:closing], more[closing:]
-        if block.count('"') % 2 == 0:
-            yield block
-            block = ""
-        block += more
-    yield block
+def _blocks(block: str, text: TextIO, separator: str, whole: bool) -> Iterator[tuple[str, bool]]:
+    """At least one block, none ending inside quotes, and whether each is the last."""
+    open_quote = re.compile(rf'(?m)(?:^|[{separator}]) *"[^"]*+(?:""[^"]*+)*+\Z')
+    while True:
+        block += text.read(-1 if whole else _BLOCK_CHARACTERS) + text.readline()
+        while _has_odd_quotes(block) and open_quote.search(block) and (more := _to_a_quote(text)):
+            block += more
+        following = text.readline()
+        yield block, not following
+        if not following:
+            return
+        block = following
+
+
+def _to_a_quote(text: TextIO) -> str:
+    lines = []
+    for line in text:
+        lines.append(line)
+        if '"' in line:
+            break
+    return "".join(lines)
+
+
+def _has_odd_quotes(block: str) -> bool:
+    return '"' in block and block.count('"') % 2 == 1
 
 
 def _parse_regular(block: str, separator: str, width: int) -> list[Cells] | None:
     """Arrow's quick reading, or None if the rows need a closer look."""
     quoted = '"' in block
-    if separator == " " or (quoted and (block.count('"') % 2 or f'{separator} "' in block)):
+    if separator == " " or (quoted and (_has_odd_quotes(block) or f'{separator} "' in block)):
         return None
     names = [str(position) for position in range(width)]
+    # Arrow's threads may let go of their input as Python exits, which aborts if Python owns it.
+    copy = pa.BufferOutputStream()
+    copy.write(block.encode())
     try:
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(block.encode()),
+            copy.getvalue(),
             pyarrow.csv.ReadOptions(column_names=names),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
             pyarrow.csv.ConvertOptions(
@@ -104,8 +122,7 @@ def _parse_regular(block: str, separator: str, width: int) -> list[Cells] | None
         for column in table.columns[1:]:
             any_filled = pc.or_(any_filled, column.is_valid())
         table = table.filter(any_filled)
-    last_rows = [list(row.values()) for row in table.slice(max(len(table) - 2, 0)).to_pylist()]
-    if len(last_rows) == 2 and is_footer(last_rows[1], last_rows[0], width):
+    if len(table) and looks_like_footer([column[-1].as_py() for column in table.columns], width):
         return None
     return [ArrowCells(column) for column in table.columns]
 
@@ -113,7 +130,7 @@ def _parse_regular(block: str, separator: str, width: int) -> list[Cells] | None
 def _parse_irregular(block: str, separator: str, place: Records) -> list[list[str]]:
     grid: list[list[str]] = []
     try:
-        grid.extend(_rows(io.StringIO(block), separator, strict=block.count('"') % 2 == 1))
+        grid.extend(_rows(io.StringIO(block), separator, strict=_has_odd_quotes(block)))
     except csv.Error:
         help = 'close it, and write a quote inside quotes as ""'
         raise place.error("a quote is left open", help, row=sum(map(bool, grid))) from None

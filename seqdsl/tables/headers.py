@@ -97,6 +97,7 @@ def _find_header(grid: Grid, hints: Hints) -> int | None:
     if (
         matches[named] * 2 > min(len(set(hints.names)), fullest)
         and filled(top[named]) * 2 >= fullest
+        and not _is_data(top[named], grid[named + 1 :])
     ):
         return named
     width, _ = usual_width(grid)
@@ -106,7 +107,8 @@ def _find_header(grid: Grid, hints: Hints) -> int | None:
 
 def _is_header(row: Sequence[Any], below: Grid) -> bool:
     if len(row) > 2 and [*map(tidy, row)] == [*map(str, range(len(row)))]:
-        return True  # What pandas writes for columns without names.
+        # What pandas writes for columns without names, unless it could be a row like the others.
+        return len(row) > 5 or not all(tidy(cell).isdigit() for other in below for cell in other)
     body = [other[-len(row) :] for other in below[:50] if len(other) - len(row) in (0, 1)]
     columns = list(zip(row, zip(*body, strict=True), strict=False))
     above_numbers = [cell for cell, column in columns if _mostly_numbers(column)]
@@ -114,6 +116,13 @@ def _is_header(row: Sequence[Any], below: Grid) -> bool:
         return any(not readings(cell) for cell in above_numbers)
     numbers = any(plain_number(cell) is not None for cell in row)
     return not numbers and not any(tidy(cell) and cell in column for cell, column in columns)
+
+
+def _is_data(row: Sequence[Any], below: Grid) -> bool:
+    """Whether a name in the row is only a label: there are numbers beside it, and it recurs."""
+    words = [(position, cell) for position, cell in enumerate(row) if not readings(cell)]
+    recur = all(any(cell in other[at : at + 1] for other in below) for at, cell in words)
+    return bool(words) and recur and any(plain_number(cell) is not None for cell in row)
 
 
 def _mostly_numbers(column: Sequence[Any]) -> bool:

@@ -52,8 +52,8 @@ def _parse(text: str, origin: str, lines_before: int = 0) -> Any:
 
 def _from_document(document: Any) -> Records:
     """A list of records, perhaps under one key; columns, as pandas writes them; or one record."""
-    if isinstance(document, list):
-        return from_rows(document, absent=None)
+    if not isinstance(document, dict):
+        return from_rows(document if isinstance(document, list) else [document], absent=None)
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         if records := from_rows(document["data"]):
             return replace(records, names=column_names(document["columns"]))

@@ -84,7 +84,7 @@ def _read_text(file: IO[bytes], origin: str, hints: Hints, whole: bool) -> Itera
         raise InputError(f"{origin} is not a table in a known format or encoding", _NOT_TEXT)
     text = io.TextIOWrapper(file, "utf_8_sig" if match.encoding == "utf_8" else match.encoding)
     start = "".join(_peek(text, 4096).split())
-    is_json = start.startswith(("{", "[{", "[[", "[]"))
+    is_json = start.startswith(("{", "[{", "[[", "[]")) or ".json" in origin.lower()
     yield from (read_json if is_json else read_delimited)(text, origin, hints, whole)
 
 
@@ -92,10 +92,13 @@ def _read_parquet(file: IO[bytes], origin: str, hints: Hints, whole: bool) -> It
     import pyarrow.parquet
 
     try:
-        parquet = pyarrow.parquet.ParquetFile(file)
-        at_once = whole or not parquet.metadata.num_rows
+        # Arrow's own threads must not call into a Python file: they abort if Python has exited.
+        parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
+        batches = parquet.iter_batches(_PARQUET_ROWS, use_threads=False)
+        if whole or not parquet.metadata.num_rows:
+            batches = [parquet.read(use_threads=False)]
         rows = 0
-        for batch in [parquet.read()] if at_once else parquet.iter_batches(_PARQUET_ROWS):
+        for batch in batches:
             yield replace(as_records(batch), origin=origin, rows_before=rows, decimal=hints.decimal)
             rows += len(batch)
     except (pyarrow.ArrowException, OSError) as error:
@@ -108,7 +111,10 @@ def _read_workbook(file: IO[bytes], origin: str, hints: Hints) -> Records:
 
     try:
         book = CalamineWorkbook.from_filelike(file)
-        sheets = {name: book.get_sheet_by_name(name).to_python() for name in book.sheet_names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
+            for name in book.sheet_names
+        }
     except CalamineError as error:
         raise InputError(f"{origin} is not a whole workbook", _NOT_TEXT) from error
     name = max(sheets, key=lambda name: (hints.best_match(sheets[name]), len(sheets[name])))
@@ -118,4 +124,4 @@ def _read_workbook(file: IO[bytes], origin: str, hints: Hints) -> Records:
     names, width, start = find_layout(grid[:SAMPLE_ROWS], hints, origin)
     decimal = hints.decimal or find_decimal_mark(grid[start:SAMPLE_ROWS])
     place = Records(names, (), origin, decimal=decimal)
-    return replace(place, columns=grid_columns(grid[start:], width, place, hints))
+    return replace(place, columns=grid_columns(grid[start:], width, place, hints, last=True))

@@ -83,6 +83,7 @@ class FileScorer:
         schema = self.predictor.schema
         known = (*schema.features, *(target.name for target in schema.targets), *more_names)
         for records in read_batches(self.path, Hints(known, self.decimal, self._notes.append)):
-            if not records.columns and records.names is None:
-                self._notes.append(f"{records.origin} is empty")
+            if records.names is None and not records.rows_before:
+                order = "has no header, so its columns are taken in training's order"
+                self._notes.append(f"{records.origin} {order if records.columns else 'is empty'}")
             yield records if schema.arrays else records.named_for(schema)
