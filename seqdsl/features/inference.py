@@ -50,8 +50,9 @@ def useless_number(column: NumberColumn, values: Floats, leads: bool) -> str | N
     if column.low == column.high:
         return "empty" if np.isnan(values).all() else "constant"
     if _IDENTIFIER_NAME.fullmatch(column.name):
-        whole = bool((values == np.round(values)).all())
-        return "an identifier" if whole and len(np.unique(values)) == len(values) else None
+        known = values[~np.isnan(values)]
+        whole = bool((known == np.round(known)).all())
+        return "an identifier" if whole and len(np.unique(known)) == len(known) else None
     counts_rows = leads and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
     return "a row number" if counts_rows and len(values) >= _FEWEST_ROWS_TO_JUDGE else None
 

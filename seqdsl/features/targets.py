@@ -13,7 +13,14 @@ from seqdsl.runtime.label_reading import LabelFinder, coded_labels, is_padded
 from seqdsl.runtime.records import Records, listed
 from seqdsl.runtime.schema import Label, Target
 from seqdsl.runtime.truths import renamer
-from seqdsl.runtime.values import MISSING_LABELS, label_key, plain_number, spell, tidy
+from seqdsl.runtime.values import (
+    MISSING_LABELS,
+    MISSING_NUMBERS,
+    label_key,
+    plain_number,
+    spell,
+    tidy,
+)
 
 Task = Literal["classes", "number", "unscaled_number"]
 """What the loss wants of a target."""
@@ -112,12 +119,12 @@ class TargetFitter:
 
 
 def _without_missing(texts: list[str]) -> list[str]:
-    """ "None" is a class among words, and "NA" among codes such as "EU"."""
-    texts = [text for text in texts if label_key(text) not in MISSING_LABELS]
-    others = [text for text in texts if text not in ("NA", "None")]
-    words = isinstance(next(iter(_typed(others)), ""), str)
-    codes = words and all(len(text) > 1 and text.isalpha() and text.isupper() for text in others)
-    return [text for text in texts if {"NA": codes, "None": words}.get(text, True)]
+    """Words such as "None" and "-" are classes among words, and "NA" among codes such as "EU"."""
+    sure = [text for text in texts if label_key(text) not in MISSING_NUMBERS]
+    if sure and not isinstance(_typed(sure)[0], str):
+        return sure
+    codes = all(len(text) > 1 and text.isalpha() and text.isupper() for text in sure)
+    return [t for t in texts if label_key(t) not in MISSING_LABELS and (t != "NA" or codes)]
 
 
 def _typed(texts: list[str]) -> list[Label]:

@@ -111,7 +111,7 @@ def _is_header(row: Sequence[Any], below: Grid) -> bool:
         return len(row) > 5 or not all(tidy(cell).isdigit() for other in below for cell in other)
     body = [other[-len(row) :] for other in below[:50] if len(other) - len(row) in (0, 1)]
     columns = list(zip(row, zip(*body, strict=True), strict=False))
-    above_numbers = [cell for cell, column in columns if _mostly_numbers(column)]
+    above_numbers = [cell for cell, column in columns if _heads_numbers(cell, column)]
     if above_numbers:
         return any(not readings(cell) for cell in above_numbers)
     numbers = any(plain_number(cell) is not None for cell in row)
@@ -125,9 +125,10 @@ def _is_data(row: Sequence[Any], below: Grid) -> bool:
     return bool(words) and recur and any(plain_number(cell) is not None for cell in row)
 
 
-def _mostly_numbers(column: Sequence[Any]) -> bool:
+def _heads_numbers(top: Any, column: Sequence[Any]) -> bool:
     numbers = sum(plain_number(cell) is not None for cell in column)
-    return numbers > 9 * sum(not readings(cell) for cell in column)
+    words = [cell for cell in column if not readings(cell)]
+    return numbers > 9 * (len(words) - (top in words))  # A header may be repeated further down.
 
 
 def _is_title(row: Sequence[Any]) -> bool:

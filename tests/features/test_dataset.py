@@ -122,6 +122,8 @@ def test_a_stray_word_is_pointed_out():
     ("values", "arguments", "classes", "truths"),
     [
         (["10", "9.0", "", "9"], {}, (9, 10), [1, 0, 0]),
+        (["1", "0", "-", "1"], {}, (0, 1), [1, 0, 1]),
+        (["+", "-", "", "+"], {}, ("+", "-"), [0, 1, 0]),
         (["TRUE", "false", "NA", "true"], {}, (False, True), [1, 0, 1]),
         (["None", "Mild", "NA", " Mild"], {}, ("Mild", "None"), [1, 0, 0]),
         (["NA", "EU", "EU", "?"], {}, ("EU", "NA"), [1, 0, 0]),
