@@ -17,6 +17,27 @@ class Value:
 
     node: "Node | None" = None
     array: NDArray[Any] | None = None
+    shape: Shape = ()
+    """Known, like `dtype`, only for constants and for values that stand for a traced tensor."""
+    dtype: np.dtype[Any] | None = None
+
+    def made_by(self, operator: str) -> "Node | None":
+        return self.node if self.node and self.node.operator == operator else None
+
+    def __add__(self, other: "Value | float") -> "Value":
+        return apply("Add", self, _float(other))
+
+    def __sub__(self, other: "Value | float") -> "Value":
+        return apply("Sub", self, _float(other))
+
+    def __rsub__(self, other: float) -> "Value":
+        return apply("Sub", _float(other), self)
+
+    def __mul__(self, other: "Value | float") -> "Value":
+        return apply("Mul", self, _float(other))
+
+    def __truediv__(self, other: "Value | float") -> "Value":
+        return apply("Div", self, _float(other))
 
 
 @dataclass(eq=False, slots=True)
@@ -26,6 +47,11 @@ class Node:
     attributes: dict[str, Any]
     domain: str
     outputs: tuple[Value, ...] = ()
+
+    @property
+    def source(self) -> Value:
+        assert self.inputs[0] is not None
+        return self.inputs[0]
 
 
 class Port(NamedTuple):
@@ -47,7 +73,12 @@ Operand = Value | NDArray[Any] | np.generic | None
 
 
 def constant(array: Any, dtype: DTypeLike | None = None) -> Value:
-    return Value(array=np.asarray(array, dtype))
+    array = np.asarray(array, dtype)
+    return Value(array=array, shape=array.shape, dtype=array.dtype)
+
+
+def _float(operand: Value | float) -> Value:
+    return operand if isinstance(operand, Value) else constant(operand, np.float32)
 
 
 def integers(*values: int) -> Value:

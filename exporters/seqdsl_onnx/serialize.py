@@ -47,7 +47,9 @@ def _write(graph: Graph, proto: GraphProto, fresh_names: Iterator[str]) -> None:
         if isinstance(attribute, Graph):
             _write(attribute, body := GraphProto(), fresh_names)
             return body
-        return numpy_helper.from_array(attribute) if isinstance(attribute, np.ndarray) else attribute
+        return (
+            numpy_helper.from_array(attribute) if isinstance(attribute, np.ndarray) else attribute
+        )
 
     proto.name = "graph"
     for node in nodes_behind(port.value for port in graph.outputs):
@@ -56,7 +58,9 @@ def _write(graph: Graph, proto: GraphProto, fresh_names: Iterator[str]) -> None:
             domain=node.domain,
             input=map(name_of, node.inputs),
             output=map(name_of, node.outputs),
-            attribute=[helper.make_attribute(k, attribute_of(v)) for k, v in node.attributes.items()],
+            attribute=[
+                helper.make_attribute(k, attribute_of(v)) for k, v in node.attributes.items()
+            ],
         )
     for port in graph.outputs:
         if (source := name_of(port.value)) != port.name:
