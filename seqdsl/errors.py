@@ -66,5 +66,5 @@ def did_you_mean(typed: str, choices: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     spellings = {choice.casefold(): choice for choice in choices}
-    nearest = get_close_matches(typed.casefold()[:100], spellings, n=1, cutoff=0.7)
+    nearest = get_close_matches(typed.casefold()[:100], spellings, n=1, cutoff=0.65)
     return f"did you mean {spellings[nearest[0]]!r}?" if nearest else None

@@ -1,24 +1,22 @@
 """Turns a missing optional package into the command that installs it."""
 
 from importlib.util import find_spec
-from typing import Literal
 
 from seqdsl.errors import SeqdslError
 
 _PACKAGES = {
     "cpu": ("onnxruntime",),
-    "tables": ("pyarrow", "charset_normalizer"),
+    "tables": ("pyarrow",),
     "train": ("torch", "onnx", "safetensors", "pooch", "pyarrow"),
+    "tensorboard": ("tensorboard",),
 }
-
-Extra = Literal["cpu", "tables", "train"]
 
 
 class MissingExtraError(SeqdslError, ImportError):
     """The job needs packages that this installation left out."""
 
 
-def require(job: str, *extras: Extra) -> None:
+def require(job: str, *extras: str) -> None:
     """Raise unless the packages of these extras are installed. Imports none of them."""
     absent = {extra: [p for p in _PACKAGES[extra] if not find_spec(p)] for extra in extras}
     if needed := [extra for extra in extras if absent[extra]]:

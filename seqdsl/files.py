@@ -6,6 +6,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+from seqdsl.errors import InputError
+
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -26,3 +30,11 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 def write_whole(path: Path, content: bytes) -> None:
     with replacing(path) as file:
         file.write(content)
+
+
+def decode_text(content: bytes, origin: str) -> str:
+    from charset_normalizer import from_bytes
+
+    if (match := from_bytes(content, cp_isolation=ENCODINGS, threshold=1.0).best()) is None:
+        raise InputError(f"{origin} is not text in UTF-8, UTF-16 or cp1252", "save it as UTF-8")
+    return str(match)

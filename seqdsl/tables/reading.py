@@ -14,13 +14,13 @@ from typing import IO, Any
 
 from seqdsl.errors import InputError
 from seqdsl.extras import require
+from seqdsl.files import ENCODINGS
 from seqdsl.runtime.records import Records, as_records
 from seqdsl.tables.grids import grid_columns
 from seqdsl.tables.headers import SAMPLE_ROWS, Hints, find_decimal_mark, find_layout
 
 STANDARD_INPUT = Path("-")
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _SAMPLE_BYTES = 1 << 20
 _PARQUET_ROWS = 1 << 17
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -79,7 +79,7 @@ def _read_text(file: IO[bytes], origin: str, hints: Hints, whole: bool) -> Itera
     if not whole and len(sample) == _SAMPLE_BYTES:  # It must not end inside a character.
         ends = range(len(sample), 0, -2)
         sample = sample[: next((end for end in ends if sample[end - 2 : end].isascii()), None)]
-    match = from_bytes(sample, cp_isolation=_ENCODINGS).best()
+    match = from_bytes(sample, cp_isolation=ENCODINGS).best()
     if match is None:
         raise InputError(f"{origin} is not a table in a known format or encoding", _NOT_TEXT)
     text = io.TextIOWrapper(file, "utf_8_sig" if match.encoding == "utf_8" else match.encoding)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from numbers import Integral, Real
 from reprlib import repr as abridged
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, Union, get_args, get_origin
 
 from seqdsl.errors import did_you_mean
 
@@ -34,7 +34,7 @@ class Mismatch(Exception):
 
     @property
     def given(self) -> str:
-        return abridged(self.value)
+        return self.value.__name__ if isinstance(self.value, type) else abridged(self.value)
 
     @property
     def wanted(self) -> str:
@@ -120,10 +120,36 @@ def _convert_plain(value: Any, hint: Any) -> Any:
             number: Any = value
             if abs(number) < (2**63 if hint is int else 1e308) and math.isfinite(number):
                 return hint(number)
-    elif hint is str and isinstance(value, str | os.PathLike):
+    elif hint is str and isinstance(value, os.PathLike):
         return str(value)
     elif isinstance(value, hint):
         return value
     elif hasattr(hint, "coerce"):
         return hint.coerce(value)
+    elif isinstance(value, type) and issubclass(value, hint):
+        raise Mismatch(value, hint, f"call it: {value.__name__}()")
     raise Mismatch(value, hint)
+
+
+class Shape(tuple[int, ...]):
+    """Sizes without the batch axis. One number stands for all of them."""
+
+    noun = "a size or a tuple of sizes"
+    length: ClassVar[int | None] = None
+
+    @classmethod
+    def coerce(cls, value: object) -> Self:
+        sizes = value if isinstance(value, list | tuple) else [value] * (cls.length or 1)
+        if cls.length not in (None, len(sizes)):
+            raise Mismatch(value, cls)
+        return cls(convert(size, Count) for size in sizes)
+
+
+class Single(Shape):
+    noun = "a size"
+    length = 1
+
+
+class Pair(Shape):
+    noun = "a size or a pair of sizes"
+    length = 2

@@ -8,6 +8,7 @@ from dataclasses import MISSING, Field
 from typing import Any, ClassVar, Self
 
 from seqdsl.errors import DeclarationError, Problem, did_you_mean, raise_problems
+from seqdsl.vocabulary.lacking import lacking
 from seqdsl.vocabulary.values import Mismatch, convert
 
 UNKNOWN: Any = object()
@@ -24,13 +25,20 @@ class Word:
     old_arguments: ClassVar[Mapping[str, str]] = {}
     """Argument names from earlier Keras versions, and what they are called now."""
     abstract: ClassVar[bool] = True
-    fields: ClassVar[dict[str, Field[Any]]]
+    fields: ClassVar[dict[str, Field[Any]]] = {}
 
     def __init_subclass__(cls, abstract: bool = False) -> None:
         cls.abstract = abstract
         declared: Any = dataclasses.dataclass(cls, init=False, repr=False, eq=False)
-        in_order = sorted(dataclasses.fields(declared), key=lambda field: field.kw_only is True)
-        cls.fields = {field.name: field for field in in_order}
+        fields = {field.name: field for field in dataclasses.fields(declared)}
+        # Positional fields keep the order in which they became so. Keyword-only ones follow,
+        # the word's own before those of its family.
+        declarations = [vars(base).get("__annotations__", {}) for base in cls.__mro__]
+        inherited = [name for name, field in cls.fields.items() if not field.kw_only]
+        positional = [n for n in (*inherited, *declarations[0]) if n in fields]
+        in_order = [n for n in positional if not fields[n].kw_only]
+        in_order += [name for names in declarations for name in names if name in fields]
+        cls.fields = {name: fields[name] for name in in_order}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         values, problems = self.bind(args, kwargs)
@@ -84,8 +92,7 @@ class Word:
         """Every word of seqdsl's own in this family."""
         if not cls.abstract and cls.__module__.startswith("seqdsl."):
             yield cls
-        for subclass in cls.__subclasses__():
-            yield from subclass.members()
+        yield from {word: None for family in cls.__subclasses__() for word in family.members()}
 
     @classmethod
     def bind(
@@ -114,7 +121,8 @@ class Word:
     ) -> tuple[dict[str, tuple[str | int, Any]], list[Problem]]:
         positional = [name for name, field in cls.fields.items() if not field.kw_only]
         given: dict[str, tuple[str | int, Any]] = {
-            name: (position, args[position]) for position, name in enumerate(positional[: len(args)])
+            name: (position, args[position])
+            for position, name in enumerate(positional[: len(args)])
         }
         every_name = f"its arguments are: {', '.join(cls.fields) or 'none'}"
         problems = []
@@ -136,7 +144,8 @@ class Word:
 
     @classmethod
     def _default(cls, name: str) -> Any:
-        return convert(cls.fields[name].default, cls.fields[name].type)
+        default = convert(cls.fields[name].default, cls.fields[name].type)
+        return default.replace() if isinstance(default, Word) else default
 
     @classmethod
     def _checked(cls, name: str, value: Any) -> Any:
@@ -156,23 +165,34 @@ class Named(Word, abstract=True):
         return (snake_case(cls.__name__), *cls.short_names)
 
     @classmethod
+    def is_called(cls, text: str) -> bool:
+        return text.replace("_", "").lower() in (name.replace("_", "") for name in cls.names())
+
+    @classmethod
     def from_name(cls, name: str) -> Self:
         return cls()
 
     @classmethod
     def coerce(cls, value: object) -> Self:
         if isinstance(value, type) and issubclass(value, cls):
-            raise Mismatch(value, cls, f"call it: {value.__name__}()")
+            return value()
         if not isinstance(value, str):
             raise Mismatch(value, cls)
-        members = {name: member for member in cls.members() for name in member.names()}
-        for name, member in members.items():
-            if name.replace("_", "") == value.replace("_", "").lower():
+        for member in cls.members():
+            if member.is_called(value):
                 return member.from_name(value)
-        raise Mismatch(value, cls, did_you_mean(value, members) or f"use {', '.join(members)}")
+        names = [name for member in cls.members() for name in member.names()]
+        raise unknown_name(value, cls, names)
 
     def as_name(self) -> str | None:
         return None if self.written_arguments() else self.names()[0]
+
+
+def unknown_name(name: str, family: type, names: Sequence[str]) -> Mismatch:
+    choices = f"use {', '.join(names)}"
+    if message := lacking(name):
+        return Mismatch(name, family, f"{message}; {choices}")
+    return Mismatch(name, family, did_you_mean(name, names) or choices)
 
 
 def is_unknown(value: object) -> bool:

@@ -1,0 +1,3 @@
+from seqdsl.cli.main import main
+
+main(prog_name="seqdsl")

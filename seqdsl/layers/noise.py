@@ -1,0 +1,18 @@
+"""Layers that disturb training and do nothing afterwards."""
+
+from seqdsl.layers.base import Transparent
+from seqdsl.vocabulary.values import NonNegative, Share
+
+
+class Dropout(Transparent):
+    """Zeroes values at random during training, and scales the rest up to keep their sum."""
+
+    rate: Share
+    """The share of values that are zeroed."""
+
+
+class GaussianNoise(Transparent):
+    """Adds normally distributed noise during training."""
+
+    stddev: NonNegative
+    """The noise's standard deviation."""
