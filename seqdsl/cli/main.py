@@ -1,0 +1,52 @@
+"""The `seqdsl` command."""
+
+import sys
+from typing import Any
+
+import click
+
+from seqdsl import __version__
+from seqdsl.cli.check import check
+from seqdsl.cli.evaluate import evaluate
+from seqdsl.cli.export import export
+from seqdsl.cli.inspect import inspect
+from seqdsl.cli.predict import predict
+from seqdsl.cli.train import train
+from seqdsl.display.text import plain
+from seqdsl.errors import SeqdslError
+from seqdsl.spec.diagnostics import SpecError
+
+_USER_ERROR = 2
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        """In the order of the work, not of the alphabet."""
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SpecError as error:
+            message = str(error)
+        except SeqdslError as error:
+            message = f"error: {error}"
+        except BrokenPipeError:  # As from `| head`, which click ends quietly.
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            message = f"error: {place}{error.strerror or error}"
+        except MemoryError:
+            message = "error: out of memory\nhelp: use fewer units, or a smaller batch_size"
+        print(plain(message), file=sys.stderr)
+        raise click.exceptions.Exit(_USER_ERROR)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[check, train, export, predict, evaluate, inspect],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(__version__, prog_name="seqdsl")
+def main() -> None:
+    """Train a network from a spec, and get one ONNX file that scores raw records."""

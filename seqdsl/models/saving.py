@@ -1,0 +1,105 @@
+"""A model to a run folder, and back."""
+
+import json
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from seqdsl import __version__
+from seqdsl.data import Source, is_address
+from seqdsl.errors import SeqdslError
+from seqdsl.files import write_whole
+from seqdsl.models.base import BaseModel
+from seqdsl.runtime.schema import Schema
+from seqdsl.spec.loading import read_spec
+from seqdsl.spec.printing import write_spec
+from seqdsl.training import folders, weights_file
+from seqdsl.training.export import export
+from seqdsl.training.learner import Scores
+from seqdsl.utils.seeds import Seeds
+
+
+def save_run(model: BaseModel, folder: Path) -> dict[str, Any]:
+    """Write the four files, and return what `run.json` holds."""
+    learner = model.learner()
+    scores = learner.scores()
+    exported = export(learner, public_spec(model), scores)
+    spec = _spec_with(model, lambda source: _seen_from(folder, source))
+    record = {
+        "format": weights_file.FORMAT,
+        "version": __version__,
+        "seed": learner.seeds.seed,
+        **learner.about,
+        "metrics": scores,
+        "history": model.history.history if model.history else {},
+    }
+    write_whole(folder / folders.WEIGHTS, pack(model, spec, scores))
+    write_whole(folder / folders.MODEL, exported)
+    write_whole(folder / folders.SPEC, spec.encode())
+    write_whole(folder / folders.RECORD, json.dumps(record, indent=2).encode() + b"\n")
+    return record
+
+
+def pack(model: BaseModel, spec: str, scores: Scores, with_optimizer: bool = True) -> bytes:
+    rate = model.optimizer.learning_rate if model.optimizer else None
+    rate = None if callable(rate) else rate
+    return weights_file.pack(
+        model.learner(), with_optimizer, spec=spec, metrics=scores, learning_rate=rate
+    )
+
+
+def load_run(run: Path) -> BaseModel:
+    path = folders.weights_path(run)
+    saved = weights_file.unpack(path)
+    try:
+        model = read_spec(saved.record["spec"], str(path), path.parent).finish()
+        restore(model, saved, saved.schema)
+    except (LookupError, TypeError, AttributeError) as error:
+        raise SeqdslError(f"{path} is damaged", "train or save the model again") from error
+    return model
+
+
+def restore(model: BaseModel, saved: weights_file.Saved, schema: Schema) -> None:
+    model.seeds = Seeds(*saved.record["seeds"])
+    learner = model.learner(schema)
+    saved.restore_weights(learner)
+    saved.restore_training(learner)
+    if model.optimizer and (rate := saved.record["learning_rate"]) is not None:
+        model.optimizer.learning_rate = rate
+
+
+def public_spec(model: BaseModel) -> str:
+    """For the exported file, which must name no path or address."""
+
+    def without_places(source: Source) -> Source:
+        return source.replace(**dict.fromkeys([*source.locations, *source.locations.values()]))
+
+    return _spec_with(model, without_places, keep_paths=False)
+
+
+def _spec_with(
+    model: BaseModel, change: Callable[[Source], Source], keep_paths: bool = True
+) -> str:
+    plan = model.plan
+    if plan is not None:
+        given = {name: getattr(plan, name) for name in ("x", "validation_data")}
+        plan = plan.replace(**{k: change(v) for k, v in given.items() if isinstance(v, Source)})
+        plan.callbacks = [hook for hook in plan.hooks if keep_paths or not hook.writes_files]
+    return write_spec(str(model), plan)
+
+
+def _seen_from(folder: Path, source: Source) -> Source:
+    """With paths that lead from the run folder, so that its spec retrains from where it sits."""
+    places = {field: getattr(source, field) for field in source.locations}
+    return source.replace(
+        **{
+            field: _relative((source.folder / Path(place).expanduser()).resolve(), folder.resolve())
+            for field, place in places.items()
+            if isinstance(place, str) and not is_address(place) and place != "-"
+        }
+    )
+
+
+def _relative(path: Path, start: Path) -> str:
+    return Path(os.path.relpath(path, start) if path.anchor == start.anchor else path).as_posix()

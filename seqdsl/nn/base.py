@@ -1,0 +1,71 @@
+"""What every layer's module has.
+
+A module's `forward` is traced for export and for the fast engines, so it keeps to four rules: no
+Python branch on data, no `.item()`, no random operator, and no operator that mutates its input.
+"""
+
+from collections.abc import Mapping, Sequence
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike, NDArray
+from torch import Tensor, nn
+
+from seqdsl.errors import InputError
+from seqdsl.layers.base import Layer, Sizes
+
+
+class Module(nn.Module):
+    """Holds the weights that its layer declares, as attributes of the same names."""
+
+    moving: tuple[str, ...] = ()
+    """The buffers that `forward` replaces in training."""
+
+    def __init__(self, layer: Any, shapes: Sequence[Sizes]) -> None:
+        super().__init__()
+        self.layer = layer
+        self.declared = layer.declare_weights(*shapes)
+        for name, weight in self.declared.items():
+            values = torch.zeros(weight.shape)
+            setattr(self, name, nn.Parameter(values) if weight.trainable else nn.Buffer(values))
+
+    def extra_repr(self) -> str:
+        return ", ".join(self.layer.written_arguments())
+
+    def named_weights(self) -> dict[str, Tensor]:
+        return {name: getattr(self, name) for name in self.declared}
+
+    def get_weights(self) -> list[NDArray[Any]]:
+        return copy_out(self.named_weights())
+
+    def set_weights(self, arrays: Sequence[ArrayLike]) -> None:
+        copy_in(self.named_weights(), arrays)
+
+
+@singledispatch
+def module_for(layer: Layer, shapes: Sequence[Sizes]) -> Module:
+    """A new module for a layer. Each module class registers itself for its declaration."""
+    raise NotImplementedError(f"{layer.title()} has no module")
+
+
+def copy_out(weights: Mapping[str, Tensor]) -> list[NDArray[Any]]:
+    return [weight.numpy(force=True).copy() for weight in weights.values()]
+
+
+def copy_in(weights: Mapping[str, Tensor], arrays: Sequence[ArrayLike]) -> None:
+    """Set all of the weights, or none."""
+    if len(arrays) != len(weights):
+        raise InputError(f"there are {len(weights)} weights, but {len(arrays)} arrays were given")
+    given = [torch.from_numpy(np.array(array, np.float32)) for array in arrays]
+    for (name, weight), values in zip(weights.items(), given, strict=True):
+        if weight.shape != values.shape:
+            raise InputError(f"{name} has shape {tuple(weight.shape)}, not {tuple(values.shape)}")
+    for weight, values in zip(weights.values(), given, strict=True):
+        weight.detach().copy_(values)
+
+
+def along(values: Tensor, axis: int, x: Tensor) -> Tensor:
+    """One value for each place on an axis of `x`, shaped to broadcast against it."""
+    return values.reshape(-1, *[1] * (x.dim() - 1 - axis % x.dim()))

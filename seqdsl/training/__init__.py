@@ -1,0 +1,1 @@
+"""From data and a checked model to weights, a run folder and an exported file."""

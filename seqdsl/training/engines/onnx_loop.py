@@ -1,0 +1,51 @@
+"""The CPU engine: the traced step as the body of a loop that onnxruntime runs."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from seqdsl.runtime.sessions import onnxruntime
+from seqdsl.training.engines.eager import EagerEngine
+from seqdsl.training.examples import Examples
+from seqdsl.training.step import Step
+from seqdsl.utils.seeds import Seeds
+from seqdsl_onnx.lowering import lower_loop
+from seqdsl_onnx.serialize import serialize
+from seqdsl_onnx.tracer import record
+
+_ERRORS_ONLY = 3
+
+
+class OnnxLoopEngine(EagerEngine):
+    name = "onnxruntime"
+
+    def __init__(self, step: Step, examples: Examples, seeds: Seeds, batch_size: int) -> None:
+        """Raises `UntraceableError` for a step that has an operator without a rule."""
+        super().__init__(step, examples, seeds, torch.device("cpu"), batch_size)
+        # Idle torch threads would spin on the cores that the loop needs.
+        self._threads, self.torch_threads = self.torch_threads, 1
+        self._sessions: dict[int, Any] = {}
+        self.state = step.load({})
+        sequences, _ = self.sequences(*self.fetch(torch.arange(self.batch_size)[None], 0))
+        self._session_for(sequences)
+
+    def scan(self, sequences: Sequence[Tensor]) -> list[Tensor]:
+        feeds = {f"input{n}": x.numpy() for n, x in enumerate((*self.state, *sequences))}
+        return list(map(torch.from_numpy, self._session_for(sequences).run(None, feeds)))
+
+    def _session_for(self, sequences: Sequence[Tensor]) -> Any:
+        """The last, smaller batch gets its own trace: padding would spoil batch statistics."""
+        batch_size = sequences[0].shape[1]
+        if batch_size not in self._sessions:
+            trace = record(self.step, [*self.state, *(x[0] for x in sequences)])
+            self._sessions[batch_size] = self._open(serialize(lower_loop(trace, len(self.state))))
+        return self._sessions[batch_size]
+
+    def _open(self, model: bytes) -> Any:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self._threads
+        options.log_severity_level = _ERRORS_ONLY
+        options.add_session_config_entry("session.set_denormal_as_zero", "1")
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -1,0 +1,84 @@
+"""A model's living state: its weights, its preprocessing and how far its training has come."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.typing import NDArray
+
+from seqdsl.features.dataset import Rows
+from seqdsl.nn.encoder import Encoder
+from seqdsl.nn.head import Head
+from seqdsl.nn.network import Network
+from seqdsl.nn.pipeline import Pipeline
+from seqdsl.runtime.schema import Schema, Target
+from seqdsl.runtime.scores import score
+from seqdsl.spec.checks import Checked
+from seqdsl.spec.heads import assign_targets, figures
+from seqdsl.training.examples import Examples
+from seqdsl.training.inference import compute, evaluate
+from seqdsl.training.step import Memory
+from seqdsl.training.weighting import class_numbers
+from seqdsl.utils.seeds import Seeds
+
+Scores = dict[str, dict[str, Any]]
+
+
+class Learner:
+    def __init__(self, schema: Schema, checked: Checked, seeds: Seeds) -> None:
+        self.seeds = seeds
+        self.memory: Memory = {}
+        self.steps = self.epochs = 0
+        self.about: dict[str, Any] = {}
+        """The device, engine and duration of the last fit. Empty before the first."""
+        self.splits: dict[str, Rows] = {}
+        """The rows of the last fit, which score the model and check its export."""
+        self.stored_scores: Scores = {}
+        self._encoder = Encoder(schema, seeds.generator("categories"))
+        self.rebuild(schema, checked)
+
+    def rebuild(self, schema: Schema, checked: Checked) -> None:
+        """Follow a model that was compiled again, frozen or extended. The weights stay."""
+        self.schema, self.checked = schema, checked
+        network = Network(checked.graph, checked.shapes, self.seeds.generator("weights"))
+        assigned = assign_targets(checked.heads, [target.name for target in schema.targets])
+        self._targets = [[schema.targets[n] for n in positions] for positions in assigned]
+        heads = map(Head, checked.heads, checked.output_shapes, self._targets)
+        self.pipeline = Pipeline(
+            self._encoder, network, list(heads), list(figures(checked.heads))
+        ).eval()
+
+    def examples(self, rows: Rows | str) -> Examples:
+        rows = self.splits[rows] if isinstance(rows, str) else rows
+        return Examples.of(rows, self.schema, self.checked.heads)
+
+    def outputs(self) -> list[tuple[str, Target]]:
+        """The name and target of each of the pipeline's `answers`."""
+        return [
+            (name, target)
+            for targets in self._targets
+            for target in targets
+            for name in self.schema.output_names(target)[: 1 if target.kind == "number" else 2]
+        ]
+
+    def answers(self, examples: Examples) -> dict[str, NDArray[Any]]:
+        results = compute(self.pipeline, self.pipeline.answers, examples)
+        return {name: result for (name, _), result in zip(self.outputs(), results, strict=True)}
+
+    def scores(self) -> Scores:
+        """For each split: what `seqdsl evaluate` reports, then the model's own loss and metrics."""
+        in_order = [split for split in ("train", "validation", "test") if split in self.splits]
+        return {split: self._score(self.splits[split]) for split in in_order} or self.stored_scores
+
+    def _score(self, rows: Rows) -> dict[str, Any]:
+        examples = self.examples(rows)
+        truths: Sequence[NDArray[Any]] = [
+            class_numbers(truth) if target.kind == "classes" else truth
+            for target, truth in zip(self.schema.targets, rows.truths, strict=True)
+        ]
+        comparable = all(
+            not t.shape or t.shape == x.shape[1:]
+            for t, x in zip(self.schema.targets, truths, strict=True)
+        )
+        standard = score(self.schema, truths, self.answers(examples)) if comparable else {}
+        own = evaluate(self.pipeline, examples)
+        return standard | {name: value for name, value in own.items() if name not in standard}

@@ -1,0 +1,158 @@
+"""The epoch loop."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import torch
+from torch import Tensor
+
+from seqdsl.callbacks.base import History, Logs
+from seqdsl.errors import SeqdslError
+from seqdsl.nn.rules import rule_for
+from seqdsl.spec.heads import figures
+from seqdsl.spec.methods import Fit
+from seqdsl.training.adapting import adapt_remaining
+from seqdsl.training.engines.choice import choose_device, choose_engine
+from seqdsl.training.figures import Totals
+from seqdsl.training.inference import evaluate
+from seqdsl.training.learner import Learner
+
+
+class Progress(Protocol):
+    def begin(self, device: str, engine: str, epochs: range, steps: int) -> None: ...
+
+    def advance(self, steps: int) -> None: ...
+
+    def finish_epoch(self, epoch: int, logs: Logs) -> None: ...
+
+    def say(self, text: str) -> None: ...
+
+
+class DivergenceError(SeqdslError, ArithmeticError):
+    """The loss or the weights are no longer numbers."""
+
+
+def fit(model: Any, learner: Learner, plan: Fit, progress: Progress) -> History:
+    """`model` is what callbacks see: its `optimizer` and `stop_training` are obeyed."""
+    device, started = choose_device(plan.device), time.perf_counter()
+    try:
+        learner.pipeline.to(device).train()
+        training = _Training(model, learner, plan, progress, device)
+        with training.engine.running():
+            history = training.run()
+    finally:
+        learner.pipeline.cpu().eval()
+    seconds = time.perf_counter() - started
+    learner.about = {"device": device.type, "engine": training.engine.name, "fit_seconds": seconds}
+    return history
+
+
+class _Training:
+    def __init__(
+        self, model: Any, learner: Learner, plan: Fit, progress: Progress, device: torch.device
+    ) -> None:
+        self.model, self.learner, self.plan, self.progress = model, learner, plan, progress
+        self.hooks, self.batch_size = plan.hooks, plan.batch_size or 32
+        self.batch_hooks = [hook for hook in self.hooks if hook.watches_batches()]
+        self.examples = learner.examples("train")
+        self.validation = learner.examples("validation") if plan.validates else None
+        pipeline, rule = learner.pipeline, rule_for(model.optimizer)
+        pipeline.encoder.expect(self.examples.inputs)
+        adapt_remaining(pipeline, self.examples)
+        self.engine = choose_engine(pipeline, rule, self.examples, plan, learner.seeds, device)
+        self.chunk_steps = 1 if self.batch_hooks else self.engine.chunk_steps
+
+    def run(self) -> History:
+        history, epochs = History(), range(self.plan.initial_epoch, self.plan.epochs)
+        steps = -(-self.examples.rows // self.batch_size)
+        self.model.stop_training, self.model.history = False, history
+        for hook in self.hooks:
+            hook.model, hook.params = self.model, {"epochs": epochs.stop, "steps": steps}
+            hook.figures = figures(self.learner.checked.heads, self.plan.validates)
+            hook.say = self.progress.say
+            hook.on_train_begin({})
+        self._load()
+        self.progress.begin(self.engine.device.type, self.engine.name, epochs, steps)
+        logs: Logs = {}
+        try:
+            for epoch in epochs:
+                logs = self._epoch(epoch)
+                history.add(epoch, logs)
+                self.progress.finish_epoch(epoch, logs)
+                if self.model.stop_training:
+                    break
+        except KeyboardInterrupt:
+            self._store()
+            raise
+        if not self.hooks:
+            self._store()
+        for hook in self.hooks:
+            hook.on_train_end(logs)
+        return history
+
+    def _epoch(self, epoch: int) -> Logs:
+        if self.hooks:
+            for hook in self.hooks:
+                hook.on_epoch_begin(epoch, {})
+            self._load()
+        learner, totals = self.learner, Totals(self.learner.pipeline)
+        for number, rows in enumerate(self._chunks()):
+            for hook in self.batch_hooks:
+                hook.on_train_batch_begin(number, {})
+            totals.add(self.engine.run(rows, learner.steps), rows.numel())
+            learner.steps += len(rows)
+            self.progress.advance(len(rows))
+            if self.batch_hooks and self._after_batch(number, totals.logs()):
+                break
+        learner.epochs += 1
+        logs = totals.logs()
+        if not math.isfinite(logs["loss"]):
+            raise self._diverged(f"the loss became {logs['loss']} in epoch {epoch + 1}")
+        if self.hooks or self.validation:
+            self._store()
+        if self.validation:
+            logs |= {f"val_{k}": v for k, v in evaluate(learner.pipeline, self.validation).items()}
+        for hook in self.hooks:
+            hook.on_epoch_end(epoch, logs)
+        return logs
+
+    def _chunks(self) -> Iterator[Tensor]:
+        """Whole batches, many at a time; then the last, smaller one."""
+        order = self.engine.order(self.learner.epochs, self.plan.shuffle)
+        whole = len(order) - len(order) % self.batch_size
+        if whole:
+            yield from torch.split(order[:whole].view(-1, self.batch_size), self.chunk_steps)
+        if whole < len(order):
+            yield order[None, whole:]
+
+    def _after_batch(self, number: int, logs: Logs) -> bool:
+        self._store()
+        for hook in self.batch_hooks:
+            hook.on_train_batch_end(number, logs)
+        self._load()
+        return bool(self.model.stop_training)
+
+    def _load(self) -> None:
+        self.engine.load(self.engine.step.load(self.learner.memory))
+
+    def _store(self) -> None:
+        if not all(tensor.isfinite().all() for tensor in self.engine.state):
+            raise self._diverged("the weights are no longer finite")
+        self.learner.memory |= self.engine.step.store(self.engine.state)
+
+    def _diverged(self, message: str) -> DivergenceError:
+        help = "lower the learning rate, or give the optimizer clipnorm=1"
+        for what, tensors in {
+            "inputs": self.examples.inputs,
+            "targets": self.examples.truths,
+        }.items():
+            floats = [each for each in tensors if each.is_floating_point()]
+            largest = max((float(each.abs().max()) for each in floats), default=0.0)
+            scaled = what == "targets" and all(
+                head.is_scaled for head in self.learner.pipeline.heads
+            )
+            if largest > 100 and not scaled:
+                help = f"the {what} reach {largest:.3g}: scale them to about 1, or {help}"
+        return DivergenceError(message, help)

@@ -1,0 +1,131 @@
+"""The training step: one pure function of tensors, which every engine runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
+from itertools import islice
+
+import torch
+from torch import Tensor
+from torch.func import functional_call
+
+from seqdsl.errors import SeqdslError
+from seqdsl.nn.pipeline import Pipeline
+from seqdsl.nn.rules import Rule
+
+Memory = dict[str, list[Tensor]]
+"""What the update rule keeps for each weight, by the weight's name."""
+
+
+class Step:
+    """`(state, batch, noise, rates)` to `(state, raw outputs, penalty)`, each a run of tensors.
+
+    The state is the weights in groups, each followed by the rule's memory of it, and then the
+    moving statistics. Weights of up to `packed_size` values form one group, as a single vector,
+    so that the update rule's operators run once for all of them.
+    """
+
+    def __init__(
+        self, pipeline: Pipeline, rule: Rule, *, weighted: bool, packed_size: float, halved: bool
+    ) -> None:
+        self.pipeline, self.rule, self.weighted, self.halved = pipeline, rule, weighted, halved
+        self.weights: dict[str, Tensor] = {
+            path: weight for path, weight in pipeline.named_parameters() if weight.requires_grad
+        }
+        if not self.weights:
+            raise SeqdslError("the model has no weights to train", "add or unfreeze a layer")
+        small = [path for path, weight in self.weights.items() if weight.numel() <= packed_size]
+        self.groups = [small] * bool(small) + [[path] for path in self.weights if path not in small]
+        self.statistics = pipeline.moving_statistics()
+        self.noises = pipeline.network.noises()
+        self._depth = 1 + len(rule.first_memory())
+        self.state_length = len(self.groups) * self._depth + len(self.statistics)
+        names = {id(weight): name for name, weight in pipeline.named_weights().items()}
+        self._names = {path: names[id(weight)] for path, weight in self.weights.items()}
+
+    def __call__(self, *tensors: Tensor) -> list[Tensor]:
+        heads, given = self.pipeline.heads, iter(tensors)
+        groups = [_take(given, self._depth) for _ in self.groups]
+        statistics = dict(zip(self.statistics, given, strict=False))
+        prepared = _take(given, self.pipeline.encoder.prepared_count)
+        goals = _take(given, len(heads))
+        row_weights = next(given) if self.weighted else None
+        noise, rates = _take(given, len(self.noises)), list(given)
+
+        weights = {
+            path: weight.detach().requires_grad_()
+            for paths, (packed, *_) in zip(self.groups, groups, strict=True)
+            for path, weight in self._unpack(paths, packed).items()
+        }
+        # The call puts the statistics that its layers replaced back into this dict.
+        swapped = weights | statistics
+        with torch.enable_grad():
+            with _halving() if self.halved else nullcontext():
+                raw, penalty = functional_call(
+                    self.pipeline, swapped, (prepared, noise), tie_weights=False
+                )
+            losses = [
+                head.training_loss(output, goal, row_weights)
+                for head, output, goal in zip(heads, raw, goals, strict=True)
+            ]
+            penalties = [] if penalty is None else [penalty]
+            total = sum([*losses[1:], *penalties], losses[0])
+            slopes = torch.autograd.grad(total, list(weights.values()))
+        gradients = dict(zip(weights, self.rule.clip(slopes), strict=True))
+
+        state = []
+        for paths, (packed, *memory) in zip(self.groups, groups, strict=True):
+            gradient = _pack([gradients[path] for path in paths])
+            packed, memory = self.rule.update(packed, gradient, memory, rates)
+            state += [packed, *memory]
+        state += [swapped[path] for path in self.statistics]
+        return [tensor.detach() for tensor in (*state, *raw, *penalties)]
+
+    def work(self, batch_size: int) -> int:
+        """A step's cost in multiplications. Updating a weight takes as long as some dozens."""
+        weights = sum(weight.numel() for weight in self.weights.values())
+        return 3 * batch_size * self.pipeline.network.products() + 100 * weights
+
+    def load(self, memory: Mapping[str, Sequence[Tensor]]) -> list[Tensor]:
+        """A state made of the pipeline's weights and this memory."""
+        state = []
+        for paths in self.groups:
+            layers = [self._with_memory(path, memory) for path in paths]
+            state += [_pack(tensors).clone() for tensors in zip(*layers, strict=True)]
+        return state + [buffer.clone() for buffer in self.statistics.values()]
+
+    def store(self, state: Sequence[Tensor]) -> Memory:
+        """Put a state's weights into the pipeline, and return its memory."""
+        given, memory = iter(state), {}
+        for paths in self.groups:
+            weights, *kept = (self._unpack(paths, packed) for packed in _take(given, self._depth))
+            for path in paths:
+                self.weights[path].detach().copy_(weights[path])
+                memory[self._names[path]] = [each[path] for each in kept]
+        for buffer, values in zip(self.statistics.values(), given, strict=True):
+            buffer.copy_(values)
+        return memory
+
+    def _with_memory(self, path: str, memory: Mapping[str, Sequence[Tensor]]) -> list[Tensor]:
+        weight = self.weights[path].detach()
+        if self._names[path] in memory:
+            return [weight, *(tensor.to(weight.device) for tensor in memory[self._names[path]])]
+        return [weight, *(torch.full_like(weight, fill) for fill in self.rule.first_memory())]
+
+    def _unpack(self, paths: Sequence[str], packed: Tensor) -> dict[str, Tensor]:
+        if len(paths) == 1:
+            return {paths[0]: packed}
+        parts = packed.split_with_sizes([self.weights[path].numel() for path in paths])
+        return {p: part.view(self.weights[p].shape) for p, part in zip(paths, parts, strict=True)}
+
+
+def _halving() -> torch.autocast:
+    """A CUDA graph cannot hold autocast's cache of weights."""
+    return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
+
+
+def _pack(tensors: Sequence[Tensor]) -> Tensor:
+    return tensors[0] if len(tensors) == 1 else torch.cat([each.reshape(-1) for each in tensors])
+
+
+def _take(tensors: Iterator[Tensor], count: int) -> list[Tensor]:
+    return list(islice(tensors, count))
