@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+RECORD := {"island": "Biscoe", "bill_length_mm": 47.5, "bill_depth_mm": 14.8, "flipper_length_mm": 215, "body_mass_g": 5100, "sex": null}
+
+export ORT_DISABLE_TELEMETRY := 1
+
+.PHONY: demo test lint reference
+
+demo: .venv/.train
+	$(BIN)/seqdsl train specs/penguins.seq --out runs/demo --force
+	$(BIN)/seqdsl predict runs/demo --record '$(RECORD)'
+
+test: lint
+	$(BIN)/pytest --quiet --numprocesses 2
+
+lint: .venv/.dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+reference: .venv/.train
+	$(BIN)/python tools/reference.py > docs/vocabulary.md
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.train: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable ".[train,cpu]"
+	touch $@
+
+.venv/.dev: .venv/.train
+	$(INSTALL) --editable ".[train,cpu,dev]"
+	touch $@

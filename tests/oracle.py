@@ -1,0 +1,29 @@
+"""Keras itself, as the judge of what its words mean."""
+
+import keras
+
+MODULES = (
+    keras.metrics,
+    keras.losses,
+    keras.layers,
+    keras.models,
+    keras.initializers,
+    keras.regularizers,
+    keras.optimizers,
+    keras.optimizers.schedules,
+    keras.callbacks,
+)
+WORDS = {name: value for m in MODULES for name, value in vars(m).items() if name[0].isupper()}
+
+
+def twin(word):
+    """What Keras makes of the text that a word prints."""
+    return eval(repr(word), dict(WORDS))
+
+
+def twin_model(model):
+    """The same for a model, with the same weights."""
+    scope = dict(WORDS)
+    exec(str(model), scope)
+    scope["model"].set_weights(model.get_weights())
+    return scope["model"]
