@@ -1,6 +1,7 @@
 """The loss and metrics of many rows, as sums that stay on the device until they are read."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 import torch
 from torch import Tensor
@@ -37,7 +38,12 @@ class Totals:
 
     def logs(self) -> Logs:
         """Reading them is what waits for a GPU."""
-        sums = iter([each.numpy(force=True) for each in self._sums])
+        flat = torch.cat([each.reshape(-1) for each in self._sums]).numpy(force=True)
+        ends = accumulate(each.numel() for each in self._sums)
+        sums = (
+            flat[end - each.numel() : end].reshape(each.shape)
+            for each, end in zip(self._sums, ends, strict=True)
+        )
         total, losses, metrics = 0.0, [], []
         for head in self.heads:
             losses.append(float(next(sums)) / self.rows)

@@ -57,11 +57,13 @@ class _Training:
         self.hooks, self.batch_size = plan.hooks, plan.batch_size or 32
         self.batch_hooks = [hook for hook in self.hooks if hook.watches_batches()]
         self.examples = learner.examples("train")
-        self.validation = learner.examples("validation") if plan.validates else None
         pipeline, rule = learner.pipeline, rule_for(model.optimizer)
         pipeline.encoder.expect(self.examples.inputs)
         adapt_remaining(pipeline, self.examples)
         self.engine = choose_engine(pipeline, rule, self.examples, plan, learner.seeds, device)
+        self.validation = (
+            self.engine.place(learner.examples("validation")) if plan.validates else None
+        )
         self.chunk_steps = 1 if self.batch_hooks else self.engine.chunk_steps
 
     def run(self) -> History:

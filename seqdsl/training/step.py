@@ -59,7 +59,7 @@ class Step:
         # The call puts the statistics that its layers replaced back into this dict.
         swapped = weights | statistics
         with torch.enable_grad():
-            with _halving() if self.halved else nullcontext():
+            with _halving(prepared[0].device) if self.halved else nullcontext():
                 raw, penalty = functional_call(
                     self.pipeline, swapped, (prepared, noise), tie_weights=False
                 )
@@ -118,9 +118,9 @@ class Step:
         return {p: part.view(self.weights[p].shape) for p, part in zip(paths, parts, strict=True)}
 
 
-def _halving() -> torch.autocast:
+def _halving(device: torch.device) -> torch.autocast:
     """A CUDA graph cannot hold autocast's cache of weights."""
-    return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
+    return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
 
 
 def _pack(tensors: Sequence[Tensor]) -> Tensor:

@@ -16,6 +16,7 @@ from seqdsl.utils.seeds import Seeds
 
 _CHUNK_VALUES = 2**20
 _CHUNK_WORK = 2**32
+_MOST_STEPS = 512
 _WORK_FOR_A_THREAD = 2**22
 
 
@@ -35,12 +36,18 @@ class EagerEngine:
     @property
     def chunk_steps(self) -> int:
         """Few enough that the chunk stays in the cache, and that Ctrl-C is heard promptly."""
+        by_work = _CHUNK_WORK // self.step.work(self.batch_size)
+        return max(1, min(_CHUNK_VALUES // self.values_fed(), by_work, _MOST_STEPS))
+
+    def values_fed(self) -> int:
+        """How many values one step is given and gives back, besides its state."""
         pipeline = self.step.pipeline
-        fed = [*pipeline.network.input_shapes, *(head.shape for head in pipeline.heads)]
-        values = self.batch_size * sum(map(prod, fed + [each.shape for each in self.step.noises]))
-        return max(
-            1, min(_CHUNK_VALUES // values, _CHUNK_WORK // self.step.work(self.batch_size), 512)
-        )
+        shapes = [each.shape for each in pipeline.heads] + [each.shape for each in self.step.noises]
+        return self.batch_size * sum(map(prod, pipeline.network.input_shapes + shapes))
+
+    def place(self, examples: Examples) -> Examples:
+        """Where this engine reads rows from fastest."""
+        return examples
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -54,8 +61,8 @@ class EagerEngine:
             torch.set_flush_denormal(False)
             torch.set_num_threads(threads)
 
-    def load(self, state: list[Tensor]) -> None:
-        self.state = state
+    def load(self, state: Sequence[Tensor]) -> None:
+        self.state = list(state)
 
     def order(self, epoch: int, shuffle: bool) -> Tensor:
         if not shuffle:
