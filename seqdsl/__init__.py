@@ -46,6 +46,7 @@ def __getattr__(name: str) -> Any:
             return [*_HOMES, *_OWN_NAMES, *modules, *words]
         if name in words:
             return words[name]
-        if name[0].isupper() and (message := lacking.lacking(name)):
-            raise ImportError(message)
+        if message := lacking.lacking(name):
+            # `from ... import` would replace the message of an AttributeError.
+            raise (ImportError if name[0].isupper() else AttributeError)(message)
     raise AttributeError(f"module 'seqdsl' has no attribute {name!r}")

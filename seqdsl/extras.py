@@ -23,5 +23,5 @@ def require(job: str, *extras: str) -> None:
         packages = ", ".join(package for extra in needed for package in absent[extra])
         raise MissingExtraError(
             f"{job} needs packages that are not installed: {packages}",
-            f'in the seqdsl folder, run: pip install ".[{",".join(needed)}]"',
+            f'add the extra; in the seqdsl folder, run: pip install ".[{",".join(needed)}]"',
         )

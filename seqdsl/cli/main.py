@@ -1,6 +1,7 @@
 """The `seqdsl` command."""
 
 import sys
+from io import TextIOWrapper
 from typing import Any
 
 import click
@@ -25,6 +26,8 @@ class _Commands(click.Group):
         return list(self.commands)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, TextIOWrapper):  # A label that it cannot show is escaped.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             return super().invoke(ctx)
         except SpecError as error:

@@ -81,7 +81,8 @@ def _scaled(columns: Sequence[NumberColumn], values: Value) -> Value:
 
 
 def _slot(column: CategoryColumn, text: Value) -> Value:
-    slots = column.slots
+    # onnxruntime turns the gaps of a pandas column into these words.
+    slots = dict.fromkeys(("nan", "None", "<NA>"), column.missing_slot) | column.slots
     return apply(
         "LabelEncoder",
         text,

@@ -88,9 +88,10 @@ class Layer(Word, abstract=True):
             wanted = "a list of two or more tensors" if self.merges else "one tensor"
             help = "as in Add()([a, b])" if self.merges else "join them with Concatenate()([a, b])"
             raise self.misfit(f"takes {wanted}", help)
-        self.output = Tensor()
-        self.output.layer, self.output.sources = self, sources
-        return self.output
+        result = Tensor()
+        result.layer, result.sources = self, sources
+        self.output = self.output or result  # That of its first call, as in Keras.
+        return result
 
     def output_shape(self, *shapes: Sizes) -> Sizes:
         """The shape rule. Raises `misfit` for inputs that the layer cannot take."""

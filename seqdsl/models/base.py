@@ -18,6 +18,7 @@ from seqdsl.spec.checks import check_model, fit_problems
 from seqdsl.spec.heads import figures, find_heads
 from seqdsl.spec.methods import Compile, Fit
 from seqdsl.spec.printing import write_compile, write_layers
+from seqdsl.vocabulary.lacking import lacking
 from seqdsl.vocabulary.word import Word
 
 if TYPE_CHECKING:
@@ -58,12 +59,17 @@ class BaseModel(Word, abstract=True):
     def __repr__(self) -> str:
         return write_layers(self.graph, self.name, self.is_chain) + write_compile(self.compiled)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            raise AttributeError(lacking(name) or f"a model has no attribute {name!r}")
+
     def __call__(self, inputs: Tensor | Sequence[Tensor]) -> Any:
         """Use the model as a layer of another. The two share their weights."""
         given: list[Any] = list(inputs) if isinstance(inputs, list | tuple) else [inputs]
         graph = self.graph
         if len(given) != len(graph.inputs) or not all(isinstance(x, Tensor) for x in given):
-            message = f"this model is called on {len(graph.inputs)} tensors"
+            message = "a model is called on one tensor for each of its inputs, to use it as a layer"
             raise DeclarationError(Problem(message, "for answers, use model.predict(x)"))
         outputs = graph.replay(given)
         return outputs[0] if len(outputs) == 1 else outputs

@@ -67,6 +67,8 @@ def _choose(
         if trained and (trained.low, trained.high) == (0, 1) and label_key(value) in TRUTH_WORDS:
             return TRUTH_WORDS[label_key(value)]
         help = f"mend it, or if it means missing, train with missing=[{tidy(value)[:60]!r}]"
+        if any(character.isdigit() for character in tidy(value)):
+            help = "write the number alone, with any unit in the header"
         raise _UnreadableError("is not a number", help)
     if trained and not trained.percent and largest > 1 and "%" in str(value):
         help = "write it as training did, without the sign"
@@ -76,9 +78,7 @@ def _choose(
         return first
     if mark:
         return found[mark]
-    if largest < 1000:
-        return min(found.values(), key=abs)
-    if trained and trained.decimal:
+    if trained and trained.decimal and (largest >= 1000 or trained.decimal in value):
         return found[trained.decimal]
     if "." in value:
         return found["."]

@@ -120,6 +120,8 @@ def _load(model: str | os.PathLike[str] | bytes) -> tuple[bytes, str]:
     if isinstance(model, bytes | bytearray | memoryview):
         return bytes(model), "the model"
     path = Path(model) / MODEL_FILE if Path(model).is_dir() else Path(model)
+    if path.suffix == ".seq":
+        raise SeqdslError(f"{path} is a spec, not a model", f"first run: seqdsl train {path}")
     if not path.is_file():
         raise SeqdslError(f"there is no model at {path}", "give an .onnx file or a run folder")
     return path.read_bytes(), str(path)

@@ -44,6 +44,8 @@ def load_spec(path: str | PathLike[str]) -> BaseModel:
 
 
 def open_spec(path: Path) -> Spec:
+    if path.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx", ".npz", ".onnx"):
+        raise SeqdslError(f"{path} is not a spec", "give a .seq file, and any data with --data")
     with path.open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:

@@ -78,7 +78,7 @@ class Fit(Method):
     engine: Literal["auto", "eager"] = "auto"
     """With "eager", training runs in plain torch: the reference for the faster engines."""
     precision: Literal["float32", "bfloat16"] = "float32"
-    """The type of matrix products in training; "bfloat16" is meant for GPUs. Weights stay float32."""
+    """The type of matrix products in training, meant for GPUs. Weights stay float32."""
 
     @property
     def hooks(self) -> tuple[Callback, ...]:

@@ -29,7 +29,10 @@ def look_up(path: Sequence[str], variables: Iterable[str]) -> Any:
             written = name if name in _vocabulary()[""] else f'"{name}"'
             raise SeqdslError(unknown, f"write just {written}")
         help = did_you_mean(prefixes[0], [*variables, *_vocabulary()])
-        raise SeqdslError(lacking(name) or unknown, help or "a spec holds only seqdsl's words")
+        raise SeqdslError(
+            lacking(name) or unknown,
+            help or 'a spec holds only seqdsl\'s words; Table("file.csv", target=...) reads data',
+        )
     names = _vocabulary()[prefix]
     if name in names:
         return names[name]

@@ -19,6 +19,8 @@ class Wanted(NamedTuple):
     name: str
     classes: int
     """0 for a number."""
+    sizes: str
+    """The classes with their rows, which gives a mistyped label away."""
     low: float
     high: float
 
@@ -94,16 +96,16 @@ def target_problems(
         help = "give each target an output of its own, with the functional Model"
         yield Problem(f"{loss} takes one target, not {len(targets)}", help, compiled, "loss")
     elif task == "binary" and (many := next((t for t in targets if t.classes > 2), None)):
-        message = f"{loss} is for two classes, but {many.name!r} has {many.classes}"
+        message = f"{loss} is for two classes, but {many.name!r} has {many.classes}: {many.sizes}"
         help = f'end in Dense({many.classes}, activation="softmax") with categorical_crossentropy'
         yield Problem(message, help, compiled, "loss")
     elif shape[0] != (units := first.classes if one_of_several else len(targets)):
         reason = (
-            f"{first.name!r} has {units} classes"
+            f"{first.name!r} has {units} classes: {first.sizes}"
             if one_of_several
             else (f"{loss} needs {units}: one for each target")
         )
-        message = f"the model ends in {shape[0]} units, but {reason}"
+        message = f"the last layer is {shape[0]} wide, but {reason}"
         yield Problem(message, f"make the last Dense {units} wide", head.layer, "units")
     elif task == "binary" and head.ending == "softmax":
         message = "a softmax allows only one of the targets to be true"

@@ -72,6 +72,10 @@ class FileScorer:
             batches = (split_targets(records, schema) for records in self._batches())
         else:
             for records in self._batches():
+                for target in targets:
+                    if records.position(target.name) is None:
+                        help = "evaluate needs the true answers; predict does not"
+                        raise records.error(f"there is no column {target.name!r}", help)
                 yield read_truths(records, targets), self.predictor.predict(records, self._tally)
             return
         for inputs, outputs in batches:
@@ -84,6 +88,8 @@ class FileScorer:
         known = (*schema.features, *(target.name for target in schema.targets), *more_names)
         for records in read_batches(self.path, Hints(known, self.decimal, self._notes.append)):
             if records.names is None and not records.rows_before:
+                if not records.columns:
+                    raise InputError(f"{records.origin} is empty", "give at least a header")
                 order = "has no header, so its columns are taken in training's order"
-                self._notes.append(f"{records.origin} {order if records.columns else 'is empty'}")
+                self._notes.append(f"{records.origin} {order}")
             yield records if schema.arrays else records.named_for(schema)

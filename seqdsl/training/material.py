@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from seqdsl.data import Arrays, Source, Table
 from seqdsl.errors import DeclarationError, InputError, Problem, raise_problems
 from seqdsl.features.dataset import Rows, load_table
 from seqdsl.layers.base import Sizes
 from seqdsl.layers.graph import Graph
-from seqdsl.runtime.schema import ArrayInput, Schema
+from seqdsl.runtime.schema import ArrayInput, Schema, Target
 from seqdsl.spec.checks import Checked, check_model
 from seqdsl.spec.heads import assign_targets, find_heads
 from seqdsl.spec.methods import Compile, Fit
@@ -93,10 +96,7 @@ def _from_table(
     )
     schema = dataset.schema
     checked = check_model(graph, compiled, row_shapes(schema))
-    wanted = [
-        Wanted(target.name, len(target.classes), float(truth.min()), float(truth.max()))
-        for target, truth in zip(schema.targets, dataset.splits["train"].truths, strict=True)
-    ]
+    wanted = list(map(_wanted, schema.targets, dataset.splits["train"].truths))
     assigned = assign_targets(heads, [target.name for target in schema.targets])
     for head, positions in zip(heads, assigned, strict=True):
         if shape := checked.shapes.tensors.get(head.output):
@@ -105,6 +105,15 @@ def _from_table(
             )
     raise_problems(checked.problems)
     return Material(schema, checked, dataset.splits, dataset.notes)
+
+
+def _wanted(target: Target, truth: NDArray[Any]) -> Wanted:
+    counts = np.bincount(truth, minlength=len(target.classes)) if target.classes else np.empty(0)
+    rarest = [
+        f"{target.classes[n]!r} in {counts[n]:,}" for n in np.argsort(counts, kind="stable")[:6]
+    ]
+    sizes = f"{', '.join(rarest)} rows{', and others' if len(counts) > 6 else ''}"
+    return Wanted(target.name, len(target.classes), sizes, float(truth.min()), float(truth.max()))
 
 
 def _from_arrays(

@@ -1,6 +1,12 @@
 """Keras's names, so that one which seqdsl lacks is not mistaken for a typing error."""
 
 _KERAS = {
+    "function": """
+        clone_model get_config get_file model_from_json normalize pad_sequences plot_model
+        predict_on_batch test_on_batch to_json train_on_batch
+    """,
+    "module": "applications backend constraints ops preprocessing random saving wrappers",
+    "short name": "cosine_similarity kld logcosh mape msle",
     "layer": """
         ActivityRegularization AdaptiveAveragePooling1D AdaptiveAveragePooling2D
         AdaptiveAveragePooling3D AdaptiveMaxPooling1D AdaptiveMaxPooling2D AdaptiveMaxPooling3D

@@ -14,6 +14,13 @@ from seqdsl.vocabulary.values import Mismatch, convert
 UNKNOWN: Any = object()
 """Stands in a spec for a value whose error is already reported, so that it causes no other."""
 
+# Arguments that people bring from elsewhere, and whose nearest spelling here would mislead.
+_ELSEWHERE = {
+    **dict.fromkeys(("seed", "random_state"), "use seqdsl train --seed N, or set_random_seed(N)"),
+    "decay": "give learning_rate a schedule, such as ExponentialDecay",
+    "test_size": "did you mean 'test_split'?",
+}
+
 
 class Word:
     """Subclasses declare typed, documented fields, in Keras's order and with Keras's defaults."""
@@ -133,7 +140,7 @@ class Word:
             name = cls.old_arguments.get(written_as, written_as)
             if name not in cls.fields:
                 message = f"{cls.title()} has no argument {written_as!r}"
-                help = did_you_mean(name, cls.fields) or every_name
+                help = _ELSEWHERE.get(name) or did_you_mean(name, cls.fields) or every_name
                 problems.append(Problem(message, help, argument=written_as, in_name=True))
             elif name in given:
                 message = f"{cls.title()} is given {name!r} twice"

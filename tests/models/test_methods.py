@@ -168,3 +168,16 @@ def test_a_loss_that_overflows_stops_the_fit_and_names_the_cause():
     with pytest.raises(DivergenceError, match="the inputs reach"):
         model.fit(X * 1e4, X[:, 0], epochs=20, verbose=0)
     assert np.isfinite(model.get_weights()[0]).all()
+
+
+def test_a_layers_output_is_that_of_its_first_model():
+    model = Sequential([Input(3), Dense(2), Dense(1)])
+    Sequential([model, Softmax()])
+    assert Model(model.input, model.layers[0].output).predict(X).shape == (120, 2)
+
+
+def test_the_import_paths_of_tensorflow_keras_lead_to_the_same_words():
+    from seqdsl.keras import layers
+    from seqdsl.keras.models import Sequential as Same
+
+    assert (layers.Dense, Same) == (Dense, Sequential)

@@ -40,7 +40,7 @@ def test_bare_onnxruntime_on_raw_values_equals_the_predictor(penguins_run):
     feeds = {
         port.name: FRAME[port.name].to_numpy(float)
         if port.type == "tensor(double)"
-        else FRAME[port.name].fillna("").to_numpy(object)
+        else FRAME[port.name].to_numpy(object)
         for port in session.get_inputs()
     }
     prediction, probabilities = session.run(["prediction", "probabilities"], feeds)
