@@ -5,7 +5,7 @@ RECORD := {"island": "Biscoe", "bill_length_mm": 47.5, "bill_depth_mm": 14.8, "f
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint reference
+.PHONY: demo test lint reference benchmark gpu-test gpu-benchmark
 
 demo: .venv/.train
 	$(BIN)/seqdsl train specs/penguins.seq --out runs/demo --force
@@ -23,6 +23,17 @@ lint: .venv/.dev
 reference: .venv/.train
 	$(BIN)/python tools/reference.py > docs/vocabulary.md
 
+benchmark: .venv/.benchmark
+	$(BIN)/python -m benchmarks.training
+	$(BIN)/python -m benchmarks.scoring
+
+# These two install nothing: they use the Python that has your CUDA build of torch.
+gpu-test:
+	PYTHONPATH=exporters $(PYTHON) -m pytest tests/gpu/test_on_a_card.py
+
+gpu-benchmark:
+	$(PYTHON) -m benchmarks.training cuda
+
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
@@ -32,4 +43,8 @@ $(BIN)/pip:
 
 .venv/.dev: .venv/.train
 	$(INSTALL) --editable ".[train,cpu,dev]"
+	touch $@
+
+.venv/.benchmark: .venv/.train
+	$(INSTALL) --editable ".[train,cpu,benchmark]"
 	touch $@

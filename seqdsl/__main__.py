@@ -1,3 +1,3 @@
-from seqdsl.cli.main import main
+from seqdsl.cli.main import run
 
-main(prog_name="seqdsl")
+run()

@@ -75,7 +75,7 @@ def _slots(trace: Trace) -> list[Slot]:
 
 class _Recorder(TorchDispatchMode):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__()  # type: ignore[no-untyped-call]
         self.calls: list[Call] = []
         # Each tensor is kept, so that no later one is given its memory.
         self._slots: dict[Hashable, tuple[Slot, Tensor]] = {}

@@ -1,5 +1,6 @@
 """The `seqdsl` command."""
 
+import gc
 import sys
 from io import TextIOWrapper
 from typing import Any
@@ -53,3 +54,12 @@ class _Commands(click.Group):
 @click.version_option(__version__, prog_name="seqdsl")
 def main() -> None:
     """Train a network from a spec, and get one ONNX file that scores raw records."""
+
+
+def run() -> None:
+    """The entry point. Collecting garbage as torch loads, and at exit, is a fifth of a run."""
+    gc.set_threshold(200_000)
+    try:
+        main(prog_name="seqdsl")
+    finally:
+        gc.freeze()

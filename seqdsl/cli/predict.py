@@ -69,11 +69,12 @@ def predict(
         return
 
     require("scoring a file", "tables")
+    from seqdsl.tables.overlap import ahead
     from seqdsl.tables.scoring import FileScorer
     from seqdsl.tables.writing import write_csv, write_file, write_json
 
     scorer = FileScorer(predictor, file, decimal)
-    tables = scorer.predict(keep, names)
+    tables = ahead(scorer.predict(keep, names))
     if output is None or str(output) == "-":
         (write_json if as_json else write_csv)(tables, sys.stdout.buffer)
     elif output.exists() and file.exists() and output.samefile(file):

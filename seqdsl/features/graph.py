@@ -1,6 +1,7 @@
 """Preprocessing as ONNX nodes. Training runs this very graph, so scoring cannot drift from it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from typing import Any
 
@@ -10,13 +11,14 @@ from numpy.typing import NDArray
 from seqdsl.features.dataset import Rows
 from seqdsl.runtime.chunks import run_in_chunks
 from seqdsl.runtime.number_reading import missing_codes
-from seqdsl.runtime.reader import Feeds, RecordReader
+from seqdsl.runtime.reader import RecordReader
 from seqdsl.runtime.schema import PACKED_INPUT, CategoryColumn, NumberColumn, Schema
 from seqdsl.runtime.sessions import available_cores, open_session
 from seqdsl_onnx.graph import Graph, Port, Value, apply, integers
 from seqdsl_onnx.serialize import serialize
 
-_LARGEST = np.float64(1e15)  # Even its square is finite in float32.
+_LARGEST = np.float32(1e15)  # Even its square is finite in float32.
+_ML = "ai.onnx.ml"
 _FLOAT32 = 1  # ONNX's code for the type.
 
 
@@ -44,18 +46,17 @@ def encode(schema: Schema, rows: Rows) -> list[NDArray[Any]]:
     """The network's inputs for these rows."""
     if schema.arrays:
         return [np.require(rows.feeds[a.name], np.float32, ["C", "W"]) for a in schema.arrays]
+    return run_in_chunks(_encoding_session(schema), rows.feeds, available_cores())
+
+
+@lru_cache(maxsize=1)
+def _encoding_session(schema: Schema) -> Any:
     ports, tensors = write_preprocessing(schema)
     forms: list[Any] = [(np.float32, (None, len(schema.numbers)))] if schema.numbers else []
     forms += [(np.int64, (None,))] * len(schema.categories)
     # Columns' names are tidied, so none starts with a space.
     outputs = [Port(f" {i}", tensor, *forms[i]) for i, tensor in enumerate(tensors)]
-    session = open_session(serialize(Graph(ports, outputs)), threads=1)
-    return run_in_chunks(session, rows.feeds, available_cores())
-
-
-def feeds(schema: Schema, rows: Rows, limit: int) -> Feeds:
-    """The first rows, as the file's raw inputs."""
-    return {name: np.ascontiguousarray(feed[:limit]) for name, feed in rows.feeds.items()}
+    return open_session(serialize(Graph(ports, outputs)), threads=1)
 
 
 def read_records(schema: Schema, records: Any) -> Rows:
@@ -64,20 +65,29 @@ def read_records(schema: Schema, records: Any) -> Rows:
 
 
 def _scaled(columns: Sequence[NumberColumn], values: Value) -> Value:
-    fill = np.array([column.fill for column in columns])
-    finite = apply("Less", apply("Abs", values), np.float64(np.inf))
-    values = apply("Where", finite, values, fill)
+    """A node costs a third of a microsecond, which is why these are few and mostly fused ones."""
+    fill, center, spread = np.array([(c.fill, c.center, c.spread) for c in columns]).T
+    values = values + apply("Mul", values, np.float64(0))  # Infinities become NaN.
     for codes in zip_longest(*(missing_codes(c.missing) for c in columns), fillvalue=np.nan):
-        values = apply("Where", apply("Equal", values, np.array(codes)), fill, values)
+        values = apply("Where", apply("Equal", values, np.array(codes)), np.float64("nan"), values)
     if (logged := np.array([column.log_offset is not None for column in columns])).any():
         offset = np.array([column.log_offset or 0.0 for column in columns])
         # Below training's least value, the logarithm soon falls without bound.
         floor = np.where(logged, (np.array([column.low for column in columns]) + offset) / 10, 1)
-        logarithm = apply("Log", apply("Max", apply("Add", values, offset), floor))
+        shifted = apply("Add", values, offset)
+        logarithm = apply("Log", apply("Where", apply("Less", shifted, floor), floor, shifted))
         values = apply("Where", logged, logarithm, values)
-    centered = apply("Sub", values, np.array([column.center for column in columns]))
-    scaled = apply("Div", centered, np.array([column.spread for column in columns]))
-    return apply("Cast", apply("Clip", scaled, -_LARGEST, _LARGEST), to=_FLOAT32)
+        fill = np.where(logged, np.log(np.maximum(fill + offset, floor)), fill)
+    # Scaler works in float64, but its constants are float32.
+    if ((np.abs(center) < 100 * spread) & (np.abs(np.log10(spread)) < 30)).all():
+        values = apply("Scaler", values, domain=_ML, offset=[*center], scale=[*1 / spread])
+    else:
+        values = apply("Cast", apply("Div", apply("Sub", values, center), spread), to=_FLOAT32)
+    fills = [*np.clip((fill - center) / spread, -_LARGEST, _LARGEST)]
+    values = apply(
+        "Imputer", values, domain=_ML, imputed_value_floats=fills, replaced_value_float=np.nan
+    )
+    return apply("Clip", values, -_LARGEST, _LARGEST)
 
 
 def _slot(column: CategoryColumn, text: Value) -> Value:
@@ -86,7 +96,7 @@ def _slot(column: CategoryColumn, text: Value) -> Value:
     return apply(
         "LabelEncoder",
         text,
-        domain="ai.onnx.ml",
+        domain=_ML,
         keys_strings=list(slots),
         values_int64s=list(slots.values()),
         default_int64=column.unseen_slot,

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from seqdsl.runtime.cells import Cells, Coded, Floats
-from seqdsl.runtime.label_reading import is_padded
+from seqdsl.runtime.label_reading import any_padded
 from seqdsl.runtime.schema import CategoryColumn, Label, NumberColumn
 from seqdsl.runtime.values import MISSING_NUMBERS, label_key, plain_number, readings, tidy
 
@@ -25,7 +25,7 @@ def holds_numbers(cells: Cells, missing: tuple[Label, ...]) -> bool:
     if cells.floats(plain_text=False) is not None:
         return not all(isinstance(v, bool | np.bool_) for v in _filled(cells.head(SAMPLE_ROWS)))
     sample = cells.head(SAMPLE_ROWS).coded().values
-    if any(map(is_padded, sample)) or (len(sample) > 100 and not any(map(plain_number, sample))):
+    if any_padded(sample) or (len(sample) > 100 and not any(map(plain_number, sample))):
         return False
     if cells.floats(plain_text=True) is not None:
         return True

@@ -9,7 +9,7 @@ from seqdsl.errors import DeclarationError, Problem
 from seqdsl.features.inference import holds_numbers
 from seqdsl.features.numbers import fit_scaling
 from seqdsl.runtime.cells import Cells, Floats
-from seqdsl.runtime.label_reading import LabelFinder, coded_labels, is_padded
+from seqdsl.runtime.label_reading import LabelFinder, any_padded, coded_labels
 from seqdsl.runtime.records import Records, listed
 from seqdsl.runtime.schema import Label, Target
 from seqdsl.runtime.truths import renamer
@@ -135,7 +135,7 @@ def _typed(texts: list[str]) -> list[Label]:
     numbers = [
         number
         for text in texts
-        if not text.strip("+-0123456789.,eE") and text[-1].isdigit() and not is_padded(text)
+        if not text.strip("+-0123456789.,eE") and text[-1].isdigit() and not any_padded([text])
         if (number := plain_number(text)) is not None and abs(number) < 2**53
     ]
     if len(numbers) < len(texts):

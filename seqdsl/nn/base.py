@@ -28,7 +28,7 @@ class Module(nn.Module):
         self.layer = layer
         self.declared = layer.declare_weights(*shapes)
         for name, weight in self.declared.items():
-            values = torch.zeros(weight.shape)
+            values = torch.from_numpy(np.zeros(weight.shape, np.float32))
             setattr(self, name, nn.Parameter(values) if weight.trainable else nn.Buffer(values))
 
     def extra_repr(self) -> str:
@@ -58,12 +58,16 @@ def copy_in(weights: Mapping[str, Tensor], arrays: Sequence[ArrayLike]) -> None:
     """Set all of the weights, or none."""
     if len(arrays) != len(weights):
         raise InputError(f"there are {len(weights)} weights, but {len(arrays)} arrays were given")
-    given = [torch.from_numpy(np.array(array, np.float32)) for array in arrays]
+    given = [np.asarray(array, np.float32) for array in arrays]
     for (name, weight), values in zip(weights.items(), given, strict=True):
         if weight.shape != values.shape:
             raise InputError(f"{name} has shape {tuple(weight.shape)}, not {tuple(values.shape)}")
     for weight, values in zip(weights.values(), given, strict=True):
-        weight.detach().copy_(values)
+        # Through numpy where possible: torch would start its threads for the copy.
+        if weight.is_cpu:
+            weight.detach().numpy()[...] = values
+        else:
+            weight.detach().copy_(torch.tensor(values))
 
 
 def along(values: Tensor, axis: int, x: Tensor) -> Tensor:

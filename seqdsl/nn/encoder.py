@@ -1,7 +1,8 @@
 """Joins a table's scaled numbers and category slots into the row that the first layer reads."""
 
-from collections.abc import Sequence
-from itertools import compress
+from collections.abc import Iterable, Sequence
+from itertools import compress, count
+from typing import cast
 
 import numpy as np
 import torch
@@ -55,12 +56,15 @@ class Encoder(nn.Module):
         has_fixed = self.has_numbers or bool(self.one_hot)
         self.prepared_count = len(schema.arrays) or has_fixed + len(self.embedded)
 
+    def embeddings(self) -> dict[int, Embedded]:
+        """Each embedded column, by the position of its slots among the inputs."""
+        positions = compress(count(self.has_numbers), self.is_embedded)
+        return dict(zip(positions, cast(Iterable[Embedded], self.embedded), strict=True))
+
     def expect(self, inputs: Sequence[Tensor]) -> None:
         """Look over the rows of a fit before it starts."""
-        slots = compress(inputs[self.has_numbers :], self.is_embedded)
-        for module, x in zip(self.embedded, slots, strict=True):
-            assert isinstance(module, Embedded)
-            module.meets_unseen = int(x.max()) >= len(module.vectors)
+        for position, module in self.embeddings().items():
+            module.meets_unseen = int(inputs[position].max()) >= len(module.vectors)
 
     def prepare(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         """The part that has no weights, which training does for many batches at once."""

@@ -78,10 +78,9 @@ class Head(nn.Module):
 
     def sums(self, raw: Tensor, truth: Tensor, weights: Tensor | None) -> list[Tensor]:
         """The loss, then each metric, summed over these rows."""
-        answers = self.decode(raw)
-        losses = _weighted(
-            terms(self.loss, raw if self.loss.for_classes else answers, truth), weights
-        )
+        answers = raw if self.loss.for_classes and not self.meters else self.decode(raw)
+        scored = raw if self.loss.for_classes else answers
+        losses = _weighted(terms(self.loss, scored, truth), weights)
         sums = [meter.sums(answers, truth, raw) for meter in self.meters]
         return [losses.mean() * len(raw), *sums]
 

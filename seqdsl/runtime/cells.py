@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -106,6 +107,10 @@ class ArrowCells(Cells):
         typed = kind.startswith(("int", "uint", "float", "double", "bool", "decimal"))
         if not typed and not (plain_text and kind.endswith("string")):
             return None
+        return self._floats
+
+    @cached_property
+    def _floats(self) -> Floats | None:
         try:
             self.data[:64].cast("float64", safe=False)  # A cast that fails is slow to say so.
             numbers = _whole(self.data.cast("float64", safe=False))

@@ -19,7 +19,8 @@ def run_in_chunks(
     """Every output of a session, whose chunks of rows are shared among the threads."""
     rows = len(next(iter(feeds.values())))
     width = sum(prod(feed.shape[1:]) for feed in feeds.values())
-    step = chunk_rows or min(max(_CHUNK_VALUES // width, _FEWEST_ROWS), _MOST_ROWS)
+    fewest = max(_FEWEST_ROWS, len(feeds))  # A call costs the square of its number of inputs.
+    step = chunk_rows or min(max(_CHUNK_VALUES // width, fewest), _MOST_ROWS)
 
     def run(start: int) -> list[NDArray[Any]]:
         chunk = {name: np.ascontiguousarray(x[start : start + step]) for name, x in feeds.items()}

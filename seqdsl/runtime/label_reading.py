@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -24,7 +24,7 @@ from seqdsl.runtime.values import (
 UNSEEN = "\x1funseen"
 """Fed for a label that training never saw. No tidied label starts with a separator."""
 NESTED = (list, tuple, dict, set, np.ndarray)
-_PADDED = re.compile(r"[\s']*0\d+[\s']*")
+_PADDED = re.compile(r"\0[\s']*0\d+[\s']*\0")
 
 
 class LabelFinder:
@@ -39,7 +39,7 @@ class LabelFinder:
         if (label := self._by_key.get(label_key(value))) is not None:
             return label
         # "007" is not the label "7", but pandas reads the label "007" as the number 7.
-        if not self._by_number or is_padded(value):
+        if not self._by_number or any_padded([value]):
             return None
         return self._by_number.get(plain_number(value))
 
@@ -89,9 +89,9 @@ def coded_labels(records: Records, name: str, cells: Cells) -> Coded:
     return coded
 
 
-def is_padded(value: Any) -> bool:
-    """Whether it is a code like "007", whose zeros a number would lose."""
-    return isinstance(value, str) and bool(_PADDED.fullmatch(value))
+def any_padded(values: Iterable[Any]) -> bool:
+    """Whether one is a code like "007", whose zeros a number would lose."""
+    return bool(_PADDED.search("\0".join(["", *(v for v in values if isinstance(v, str)), ""])))
 
 
 def _worth(value: Any) -> float | None:

@@ -4,6 +4,7 @@ import struct
 import threading
 from collections.abc import Mapping
 from math import nan
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ class RecordBuffers(threading.local):
             categories.append((name, buffer, category.exact.get, category.read))
         # One attribute, as each look-up on a thread-local object is slow.
         self._state = (
-            names,
+            itemgetter(*names) if len(names) > 1 else lambda record: [record[n] for n in names],
             struct.Struct(f"{len(names)}d").pack_into,
             numbers.data,
             categories,
@@ -38,9 +39,13 @@ class RecordBuffers(threading.local):
 
     def fill(self, record: Mapping[str, Any]) -> Feeds | None:
         """None if the record needs the full reader: names spelled otherwise, numbers as text."""
-        names, pack_into, numbers, categories, feeds = self._state
+        numbers_of, pack_into, numbers, categories, feeds = self._state
         try:
-            pack_into(numbers, 0, *[nan if (x := record[name]) is None else x for name in names])
+            values = numbers_of(record)
+            try:
+                pack_into(numbers, 0, *values)
+            except struct.error:
+                pack_into(numbers, 0, *[nan if value is None else value for value in values])
             for name, buffer, exact, read in categories:
                 value = record[name]
                 if (label := exact(value)) is None:

@@ -54,6 +54,7 @@ class Predictor:
         self._outputs = [output.name for output in self._session.get_outputs()]
         classes = {self.schema.output_names(t)[1]: t.classes for t in self.schema.targets}
         self._output_classes = [(name, classes.get(name)) for name in self._outputs]
+        self._only_classes = classes.get("probabilities")
         # The inner session skips checks in Python that cost as much as a small network.
         self._run = getattr(self._session, "_sess", self._session).run
 
@@ -97,8 +98,11 @@ class Predictor:
     def predict_one(self, record: Any) -> dict[str, Any]:
         """Plain Python values for one record: a dict by column, or values in training's order."""
         feeds = (self._buffers and self._buffers.fill(record)) or self._read_one(record)
-        answer = {}
         outputs = self._run(self._outputs, feeds, None)
+        if classes := self._only_classes:  # The usual model, without a loop's microsecond.
+            shares = dict(zip(classes, outputs[1].tolist()[0]))  # noqa: B905 (slow)
+            return {"prediction": outputs[0].item(), "probabilities": shares}
+        answer = {}
         for (name, classes), output in zip(self._output_classes, outputs):  # noqa: B905 (slow)
             value = output.tolist()[0]
             answer[name] = dict(zip(classes, value)) if classes else value  # noqa: B905

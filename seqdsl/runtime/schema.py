@@ -1,6 +1,6 @@
 """What a model reads and answers, with everything that was fitted on its training rows."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -138,7 +138,8 @@ class Schema:
         return f"prediction{self.suffix(target)}", f"probabilities{self.suffix(target)}"
 
     def to_json(self) -> dict[str, Any]:
-        return {name: _nested(list, value) for name, value in asdict(self).items()}
+        parts = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: _nested(list, value) for name, value in parts.items()}
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> Self:
@@ -160,8 +161,11 @@ class Schema:
 
 def _nested(sequence: type, value: Any) -> Any:
     """The value with all its lists and tuples as one of the two."""
-    if isinstance(value, dict):
-        return {key: _nested(sequence, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return sequence(_nested(sequence, item) for item in value)
+        flat = set(map(type, value)) <= {str, float, int}
+        return sequence(value if flat else (_nested(sequence, item) for item in value))
+    if is_dataclass(value):
+        return {
+            field.name: _nested(sequence, getattr(value, field.name)) for field in fields(value)
+        }
     return value

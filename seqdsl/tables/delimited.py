@@ -24,9 +24,9 @@ from seqdsl.tables.headers import (
 )
 
 _SEPARATORS = "\t;|, "  # In order of preference: a comma may be a decimal mark.
-_BLOCK_CHARACTERS = 1 << 23
+_BLOCK_CHARACTERS = 1 << 22
 
-csv.field_size_limit(max(csv.field_size_limit(), _BLOCK_CHARACTERS))
+csv.field_size_limit(max(csv.field_size_limit(), 1 << 23))
 
 
 def read_delimited(text: TextIO, origin: str, hints: Hints, whole: bool) -> Iterator[Records]:
@@ -40,7 +40,8 @@ def read_delimited(text: TextIO, origin: str, hints: Hints, whole: bool) -> Iter
     above = _rows(head, separator)
     list(islice(above, start))
     place = Records(names, (), origin, decimal=decimal)
-    for block, last in _blocks("".join(head[above.line_num :]), text, separator, whole):
+    size = -1 if whole else _BLOCK_CHARACTERS * min(1 + width // 256, 8)
+    for block, last in _blocks("".join(head[above.line_num :]), text, separator, size):
         repeats_header = names is not None and head[above.line_num - 1] in block
         columns = None if repeats_header else _parse_regular(block, separator, width)
         if columns is None:
@@ -68,11 +69,11 @@ def _fit(head: list[str], separator: str, hints: Hints) -> tuple[float, ...]:
     return matches, splits, regularity
 
 
-def _blocks(block: str, text: TextIO, separator: str, whole: bool) -> Iterator[tuple[str, bool]]:
+def _blocks(block: str, text: TextIO, separator: str, size: int) -> Iterator[tuple[str, bool]]:
     """At least one block, none ending inside quotes, and whether each is the last."""
     open_quote = re.compile(rf'(?m)(?:^|[{separator}]) *"[^"]*+(?:""[^"]*+)*+\Z')
     while True:
-        block += text.read(-1 if whole else _BLOCK_CHARACTERS) + text.readline()
+        block += text.read(size) + text.readline()
         while _has_odd_quotes(block) and open_quote.search(block) and (more := _to_a_quote(text)):
             block += more
         following = text.readline()
@@ -101,13 +102,14 @@ def _parse_regular(block: str, separator: str, width: int) -> list[Cells] | None
     if separator == " " or (quoted and (_has_odd_quotes(block) or f'{separator} "' in block)):
         return None
     names = [str(position) for position in range(width)]
+    block_bytes = min(max(1 << 20, width << 14), 1 << 28)  # Each costs time for every column.
     # Arrow's threads may let go of their input as Python exits, which aborts if Python owns it.
     copy = pa.BufferOutputStream()
     copy.write(block.encode())
     try:
         table = pyarrow.csv.read_csv(
             copy.getvalue(),
-            pyarrow.csv.ReadOptions(column_names=names),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=block_bytes),
             pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=quoted),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()),

@@ -16,6 +16,7 @@ from seqdsl.runtime.scores import score
 from seqdsl.runtime.truths import labelled, read_truths
 from seqdsl.tables.array_files import array_truths, is_array_file, read_array_file, split_targets
 from seqdsl.tables.headers import Hints
+from seqdsl.tables.overlap import ahead
 from seqdsl.tables.reading import read_batches
 
 
@@ -86,7 +87,8 @@ class FileScorer:
     def _batches(self, more_names: Sequence[str] = ()) -> Iterator[Records]:
         schema = self.predictor.schema
         known = (*schema.features, *(target.name for target in schema.targets), *more_names)
-        for records in read_batches(self.path, Hints(known, self.decimal, self._notes.append)):
+        hints = Hints(known, self.decimal, self._notes.append)
+        for records in ahead(read_batches(self.path, hints)):
             if records.names is None and not records.rows_before:
                 if not records.columns:
                     raise InputError(f"{records.origin} is empty", "give at least a header")

@@ -52,6 +52,9 @@ class Examples(NamedTuple):
         return Examples(inputs, truths, None if self.weights is None else change(self.weights))
 
     def take(self, rows: Tensor) -> "Examples":
+        if rows.is_cpu:  # numpy asks for huge pages, which makes it several times faster.
+            indices = rows.numpy()
+            return self.map(lambda tensor: torch.from_numpy(tensor.numpy().take(indices, 0)))
         return self.map(lambda tensor: tensor.index_select(0, rows))
 
     def in_chunks(self, size: int, device: torch.device) -> Iterator["Examples"]:

@@ -80,10 +80,17 @@ class Step:
         state += [swapped[path] for path in self.statistics]
         return [tensor.detach() for tensor in (*state, *raw, *penalties)]
 
-    def work(self, batch_size: int) -> int:
+    def places_of(self, weight: Tensor) -> range:
+        """Where a weight and its memory stand in the state; empty if it is packed with others."""
+        for group, paths in enumerate(self.groups):
+            if len(paths) == 1 and self.weights[paths[0]] is weight:
+                return range(group * self._depth, (group + 1) * self._depth)
+        return range(0)
+
+    def work(self, batch_size: int, values_resting: int = 0) -> int:
         """A step's cost in multiplications. Updating a weight takes as long as some dozens."""
         weights = sum(weight.numel() for weight in self.weights.values())
-        return 3 * batch_size * self.pipeline.network.products() + 100 * weights
+        return 3 * batch_size * self.pipeline.network.products() + 100 * (weights - values_resting)
 
     def load(self, memory: Mapping[str, Sequence[Tensor]]) -> list[Tensor]:
         """A state made of the pipeline's weights and this memory."""

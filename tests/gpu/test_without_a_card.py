@@ -48,7 +48,7 @@ def advance_on_meta(model, **fit):
     engine.load(step.load({}))
     fetched = engine.fetch(torch.arange(8).view(2, 4), 0)
     with AllOnMeta():
-        state, sums = engine.advance(*fetched)
+        state, sums = engine.advance(engine.state, *fetched)
     assert [tensor.shape for tensor in state] == [tensor.shape for tensor in engine.state]
     assert sums
 

@@ -4,10 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from seqdsl_onnx.graph import Value, apply, integers
-from seqdsl_onnx.operators.table import RULES, rule, typed
+from seqdsl_onnx.operators.table import RULES, column_sums, rule, typed
 
 Operand = Value | float
 
@@ -59,6 +57,13 @@ def rsub(out: Value, a: Value, b: Operand) -> Value:
 
 @rule("mul")
 def mul(out: Value, a: Value, b: Operand) -> Value:
+    if isinstance(b, Value) and b.array is not None and b.array.ndim == 1:
+        # A constant row goes into the constants of the product before it.
+        product = a.made_by("Gemm")
+        arrays = [x.array for x in product.inputs[1:] if x] if product else []
+        if product and not product.attributes["transB"] and all(x is not None for x in arrays):
+            scaled = (b.array * x for x in arrays)
+            return apply("Gemm", product.source, *scaled, **product.attributes)
     return a if b == 1 and a.dtype == out.dtype else _binary("Mul", out, a, b)
 
 
@@ -147,9 +152,9 @@ def batch_norm(
     out: Value, x: Value, gamma: Value | None, beta: Value | None, *rest: Any
 ) -> tuple[Value, ...]:
     """Training over the rows of a matrix; the caller keeps the moving statistics."""
-    mean = apply("ReduceMean", x, axes=[0], keepdims=0)
-    centred = x - mean
-    variance = apply("ReduceMean", centred * centred, axes=[0], keepdims=0)
+    rows = x.shape[0] or 1
+    centred = x - (mean := column_sums(x, rows, 1 / rows))
+    variance = column_sums(centred * centred, rows, 1 / rows)
     inverse = rsqrt(out, variance + rest[-1])
     y = centred * (inverse * gamma if gamma else inverse)
     return y + beta if beta else y, mean, inverse
@@ -160,10 +165,8 @@ def batch_norm_backward(
     out: Value, grad: Value, x: Value, gamma: Value | None, *rest: Any
 ) -> tuple[Value, ...]:
     mean, inverse = rest[2:4]
-    standard = (x - mean) * inverse
-    of_beta, of_gamma = (
-        apply("ReduceSum", each, np.array([0]), keepdims=0) for each in (grad, grad * standard)
-    )
-    share = 1 / (x.shape[0] or 1)
-    of_x = grad - (standard * (of_gamma * share) + of_beta * share)
+    # The forward pass centred the same values; onnxruntime merges the two nodes.
+    centred, rows = x - mean, x.shape[0] or 1
+    of_beta, of_gamma = column_sums(grad, rows), column_sums(grad * centred, rows) * inverse
+    of_x = grad - (centred * (of_gamma * inverse / rows) + of_beta / rows)
     return of_x * (inverse * gamma if gamma else inverse), of_gamma, of_beta

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from seqdsl_onnx.graph import Value, apply, apply_many, constant, integers
-from seqdsl_onnx.operators.table import rule, sizes, typed
+from seqdsl_onnx.operators.table import column_sums, rule, sizes, typed
 from seqdsl_onnx.tracer import UntraceableError
 
 
@@ -23,6 +23,9 @@ def reshape(out: Value, x: Value, *how: Any) -> Value:
         return x
     if (total := x.made_by("ReduceSum")) and (axes := total.inputs[1]) and axes.array is not None:
         summed = {int(axis) % len(total.source.shape) for axis in axes.array}
+        rows, *columns = total.source.shape
+        if summed == {0} and rows and len(columns) == 1 and out.shape == (*columns,):
+            return column_sums(total.source, rows)
         if out.shape == tuple(n for axis, n in enumerate(total.source.shape) if axis not in summed):
             return apply("ReduceSum", *total.inputs, keepdims=0)
     return apply("Reshape", x, sizes(out.shape))

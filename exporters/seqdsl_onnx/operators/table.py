@@ -51,5 +51,10 @@ def sizes(shape: Shape) -> Value:
 
 
 def gate(x: Value, threshold: float = 0.0) -> Value:
-    """1 above the threshold, else 0. Multiplying by it is much faster than Where."""
-    return typed(apply("Greater", x, np.float32(threshold)), np.float32)
+    """1 above the threshold, else 0, in one pass: a ramp so steep that no float lies on it."""
+    return apply("HardSigmoid", x - threshold if threshold else x, alpha=3e38, beta=0.0)
+
+
+def column_sums(x: Value, rows: int, factor: float = 1.0) -> Value:
+    """`[rows, n]` to `[n]`, as a product with ones, which is much faster than ReduceSum."""
+    return apply("MatMul", np.full(rows, factor, np.float32), x)

@@ -101,7 +101,7 @@ class CudaGraphEngine(EagerEngine):
     def _advance_in_place(
         self, chunk: Examples, noise: list[Tensor], rates: Tensor
     ) -> list[Tensor]:
-        state, sums = self.advance(chunk, noise, rates)
+        state, sums = self.advance(self.state, chunk, noise, rates)
         self.load(state)
         return sums
 

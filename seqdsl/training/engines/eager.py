@@ -9,12 +9,13 @@ import torch
 from torch import Tensor
 
 from seqdsl.nn.noise import Noise
+from seqdsl.training.engines import lazy_tables
 from seqdsl.training.examples import Examples
 from seqdsl.training.figures import measure
 from seqdsl.training.step import Step
 from seqdsl.utils.seeds import Seeds
 
-_CHUNK_VALUES = 2**20
+_CHUNK_VALUES = 2**21
 _CHUNK_WORK = 2**32
 _MOST_STEPS = 512
 _WORK_FOR_A_THREAD = 2**22
@@ -31,13 +32,15 @@ class EagerEngine:
         self.step, self.examples, self.seeds, self.device = step, examples, seeds, device
         self.batch_size = min(batch_size, examples.rows)
         self.state: list[Tensor] = []
-        self.torch_threads = threads_for(step.work(self.batch_size))
+        self._lazy = lazy_tables.LazyTables(step, self.batch_size, device.type == "cpu")
+        self._work = step.work(self.batch_size, self._lazy.values_resting)
+        self.torch_threads = threads_for(self._work)
 
     @property
     def chunk_steps(self) -> int:
         """Few enough that the chunk stays in the cache, and that Ctrl-C is heard promptly."""
-        by_work = _CHUNK_WORK // self.step.work(self.batch_size)
-        return max(1, min(_CHUNK_VALUES // self.values_fed(), by_work, _MOST_STEPS))
+        most = lazy_tables.STEPS if self._lazy.values_resting else _MOST_STEPS
+        return max(1, min(_CHUNK_VALUES // self.values_fed(), _CHUNK_WORK // self._work, most))
 
     def values_fed(self) -> int:
         """How many values one step is given and gives back, besides its state."""
@@ -51,15 +54,13 @@ class EagerEngine:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        threads = torch.get_num_threads()
-        torch.set_num_threads(self.torch_threads)
         # A dead unit's moving averages decay into denormals, which are many times slower.
         torch.set_flush_denormal(True)
         try:
-            yield
+            with torch_threads(self.torch_threads):
+                yield
         finally:
             torch.set_flush_denormal(False)
-            torch.set_num_threads(threads)
 
     def load(self, state: Sequence[Tensor]) -> None:
         self.state = list(state)
@@ -73,7 +74,9 @@ class EagerEngine:
 
     def run(self, rows: Tensor, first_step: int) -> list[Tensor]:
         """Take the steps, and return the sums of their rows' loss and metrics."""
-        self.state, sums = self.advance(*self.fetch(rows, first_step))
+        chunk, noise, rates = self.fetch(rows, first_step)
+        state, sums = self.advance(*self._lazy.narrow(self.state, chunk), noise, rates)
+        self.state = self._lazy.widen(self.state, state)
         return sums
 
     def fetch(self, rows: Tensor, first_step: int) -> tuple[Examples, list[Tensor], Tensor]:
@@ -103,25 +106,35 @@ class EagerEngine:
         ], truths
 
     def advance(
-        self, chunk: Examples, noise: Sequence[Tensor], rates: Tensor
+        self, state: list[Tensor], chunk: Examples, noise: Sequence[Tensor], rates: Tensor
     ) -> tuple[list[Tensor], list[Tensor]]:
         """The state after a chunk, and its sums."""
         heads = self.step.pipeline.heads
         sequences, truths = self.sequences(chunk, noise, rates)
-        results = self.scan(sequences)
-        state, outputs = results[: len(self.state)], results[len(self.state) :]
+        results = self.scan(state, sequences)
+        state, outputs = results[: len(state)], results[len(state) :]
         raw = [stacked.flatten(0, 1) for stacked in outputs[: len(heads)]]
         penalty = outputs[-1].mean() if len(outputs) > len(heads) else None
         return state, measure(heads, raw, truths, chunk.weights, penalty)
 
-    def scan(self, sequences: Sequence[Tensor]) -> list[Tensor]:
+    def scan(self, state: list[Tensor], sequences: Sequence[Tensor]) -> list[Tensor]:
         """A step for each entry of the sequences: the last state, then the rest stacked."""
-        state, outputs = self.state, []
+        outputs = []
         for entries in zip(*sequences, strict=True):
             results = self.step(*state, *entries)
             state = results[: len(state)]
             outputs.append(results[len(state) :])
         return state + [torch.stack(each) for each in zip(*outputs, strict=True)]
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def threads_for(work: int) -> int:

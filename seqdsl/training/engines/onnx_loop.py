@@ -27,20 +27,21 @@ class OnnxLoopEngine(EagerEngine):
         # Idle torch threads would spin on the cores that the loop needs.
         self._threads, self.torch_threads = self.torch_threads, 1
         self._sessions: dict[int, Any] = {}
-        self.state = step.load({})
-        sequences, _ = self.sequences(*self.fetch(torch.arange(self.batch_size)[None], 0))
-        self._session_for(sequences)
+        with self.running():
+            chunk, noise, rates = self.fetch(torch.arange(self.batch_size)[None], 0)
+            state, chunk = self._lazy.narrow(step.load({}), chunk)
+            self._session_for(state, self.sequences(chunk, noise, rates)[0])
 
-    def scan(self, sequences: Sequence[Tensor]) -> list[Tensor]:
-        feeds = {f"input{n}": x.numpy() for n, x in enumerate((*self.state, *sequences))}
-        return list(map(torch.from_numpy, self._session_for(sequences).run(None, feeds)))
+    def scan(self, state: list[Tensor], sequences: Sequence[Tensor]) -> list[Tensor]:
+        feeds = {f"input{n}": x.numpy() for n, x in enumerate((*state, *sequences))}
+        return list(map(torch.from_numpy, self._session_for(state, sequences).run(None, feeds)))
 
-    def _session_for(self, sequences: Sequence[Tensor]) -> Any:
+    def _session_for(self, state: Sequence[Tensor], sequences: Sequence[Tensor]) -> Any:
         """The last, smaller batch gets its own trace: padding would spoil batch statistics."""
         batch_size = sequences[0].shape[1]
         if batch_size not in self._sessions:
-            trace = record(self.step, [*self.state, *(x[0] for x in sequences)])
-            self._sessions[batch_size] = self._open(serialize(lower_loop(trace, len(self.state))))
+            trace = record(self.step, [*state, *(x[0] for x in sequences)])
+            self._sessions[batch_size] = self._open(serialize(lower_loop(trace, len(state))))
         return self._sessions[batch_size]
 
     def _open(self, model: bytes) -> Any:
