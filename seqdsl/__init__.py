@@ -24,6 +24,7 @@ _HOMES = {
     "load_spec": "spec.loading",
     "load_model": "models",
 }
+_UNPREFIXED = ("data", "spec.choices")
 # Keras programs reach the vocabulary through these, as in `tf.keras.layers.Dense`.
 _OWN_NAMES = ("keras", "tf")
 
@@ -38,7 +39,7 @@ def __getattr__(name: str) -> Any:
         from seqdsl.vocabulary import lacking, publishing
 
         paths = (*publishing.MODULES, "utils", "datasets")
-        modules = {path.rpartition(".")[2]: path for path in paths if path != "data"}
+        modules = {path.rpartition(".")[2]: path for path in paths if path not in _UNPREFIXED}
         if name in modules:
             return import_module(f"seqdsl.{modules[name]}")
         words = publishing.unprefixed()

@@ -7,11 +7,12 @@ from re import fullmatch
 from typing import Annotated, Any, ClassVar, Literal
 
 from seqdsl.errors import Problem
-from seqdsl.vocabulary.values import Count, Rule, Share
+from seqdsl.vocabulary.values import Positive, Rule, Share
 from seqdsl.vocabulary.word import Word
 
-__all__ = ["Arrays", "Category", "Number", "Table"]
+__all__ = ["Arrays", "Category", "Date", "Number", "Periodic", "PiecewiseLinear", "Table"]
 
+Small = Annotated[int, Rule("a whole number from 1 to 1024", lambda n: 1 <= n <= 1024)]
 ColumnKey = str | int
 Cell = bool | int | float | str
 Frame = Annotated[Any, Rule("a DataFrame", lambda value: hasattr(value, "columns"))]
@@ -26,17 +27,56 @@ class Treatment(Word, abstract=True):
     noun = "a treatment such as Number() or Category()"
 
 
+class NumberEmbedding(Word, abstract=True):
+    """A learnt vector for a number, which the network gets beside the number itself."""
+
+    noun = "PiecewiseLinear() or Periodic()"
+
+    _: KW_ONLY
+    dimensions: Small = 8
+    """The length of the vector."""
+
+
+class PiecewiseLinear(NumberEmbedding):
+    """A vector that runs straight between quantiles, so that the network can learn sharp steps."""
+
+    bins: Small = 32
+    """The number of stretches."""
+
+
+class Periodic(NumberEmbedding):
+    """A vector made of waves whose frequencies are learnt, for smooth but intricate effects."""
+
+    frequencies: Small = 16
+    """The number of waves."""
+    sigma: Positive = 0.3
+    """The spread of their first frequencies, in turns for each unit of the scaled number."""
+
+
 class Number(Treatment):
     """A column of numbers. Missing values become the training median."""
 
-    scale: Literal["standard", "robust", "log", "none"] = "standard"
-    """By mean and deviation; by median and quartiles; "standard" after a logarithm; or not."""
+    scale: Literal["standard", "robust", "quantile", "log", "none"] = "standard"
+    """By mean and deviation; median and quartiles; rank; "standard" after a logarithm; or not."""
+    _: KW_ONLY
+    clip: Positive | None = None
+    """A bound that scaled values approach softly: `x / sqrt(1 + (x / clip) ** 2)`."""
+    embedding: NumberEmbedding | Sequence[NumberEmbedding] = ()
+    """One embedding or several. A column of only two values gets none."""
+
+
+class Date(Treatment):
+    """A column of dates or times. It becomes a trend, and waves for the day, week and year."""
+
+    _: KW_ONLY
+    day_first: bool | None = None
+    """How to read 01/02/2024, where no value of the column shows it."""
 
 
 class Category(Treatment):
     """A column of labels: one-hot, or embedded when it has many."""
 
-    dimensions: Count | None = None
+    dimensions: Small | None = None
     """Embed the labels in this many dimensions, however few they are."""
 
 
@@ -80,6 +120,8 @@ class Table(Source):
     """Columns to leave out."""
     columns: Mapping[ColumnKey, Treatment] | None = None
     """Treatments that override what is inferred, for targets too."""
+    numbers: Number | None = None
+    """The treatment of every column that is inferred to hold numbers."""
     missing: Cell | Sequence[Cell] | Mapping[ColumnKey, Cell | Sequence[Cell]] = ()
     """Extra spellings of missing, for the whole table or per column."""
     names: Sequence[str] | None = None
@@ -94,6 +136,10 @@ class Table(Source):
     """The share of rows held out for testing."""
     test: str | Frame | None = None
     """A second, labelled table to test on."""
+    order_by: ColumnKey | None = None
+    """A column of dates or numbers. Every split holds out the latest rows."""
+    group_by: ColumnKey | None = None
+    """A column such as a customer's id. No split parts rows that share its value."""
     test_sha256: Digest | None = None
     """The hash of `test`, when that is an address."""
 
@@ -105,6 +151,9 @@ class Table(Source):
         yield from super().problems()
         if not self.targets:
             yield Problem("a Table needs a target", "name the column to predict", self, "target")
+        if self.order_by is not None and self.group_by is not None:
+            message = "a Table takes order_by or group_by, not both"
+            yield Problem(message, "keep one", self, "group_by")
         if self.test is not None and self.test_split:
             yield Problem("a Table takes test or test_split, not both", "keep one", self, "test")
 

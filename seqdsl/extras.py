@@ -8,6 +8,7 @@ _PACKAGES = {
     "cpu": ("onnxruntime",),
     "tables": ("pyarrow",),
     "train": ("torch", "onnx", "safetensors", "pooch", "pyarrow"),
+    "tune": ("optuna",),
     "tensorboard": ("tensorboard",),
 }
 

@@ -41,7 +41,9 @@ def draw_value(hint, rng):
     if issubclass(hint, Shape):
         return [rng.randint(1, 3) for _ in range(hint.length or 1)]
     if issubclass(hint, Word):
-        return draw_word(rng.choice(list(hint.members())), rng)
+        # Inside a block: neither another block, nor a layer that needs whole numbers.
+        words = [word for word in hint.kinds() if not {"layers", "input_dim"} & set(word.fields)]
+        return draw_word(rng.choice(words), rng)
     plain = {
         NoneType: [None],
         bool: [True, False],
@@ -87,8 +89,14 @@ def is_sound(call, shapes):
     if shapes.tensors[call.sources[0]] != shapes.received[layer][0]:
         return False
     for weight in shapes.weights[layer].values():
-        if isinstance(weight.initializer, initializers.Orthogonal) and len(weight.shape) < 2:
+        if (
+            isinstance(weight.initializer, initializers.Orthogonal)
+            and len(weight.shape) - weight.stacked < 2
+        ):
             return False
+    if hasattr(layer, "inside"):
+        graph, inside = layer.inside(shapes.received[layer][0])
+        return all(is_sound(each, inside) for each in graph.calls)
     inner = getattr(layer, "activation", None)
     return getattr(inner, "axis", -1) == -1 or len(shapes.received[layer][0]) >= inner.axis
 
@@ -113,16 +121,17 @@ def draw_around(kind, seed):
     raise AssertionError(f"no valid place for {kind.__name__} was drawn")
 
 
-def draw_model(rng):
+def draw_model(rng, among=None):
     """A graph of any layers, some of them shared, with one or two outputs."""
     entry = Input(rng.choice(ROW_SHAPES))
     tensors, used = [entry, Dense(3)(entry)], []
-    kinds = [kind for kind in Layer.members() if "input_dim" not in kind.fields]
+    kinds = [kind for kind in Layer.kinds() if "input_dim" not in kind.fields]
+    kinds = [kind for kind in kinds if among is None or kind.__name__ in among]
     while len(tensors) < 7:
         layer = (
             rng.choice(used) if used and rng.random() < 0.15 else draw_word(rng.choice(kinds), rng)
         )
-        if getattr(layer, "activation", None) == "exponential":
+        if "exponential" in repr(layer):
             continue
         x = layer([tensors[-1], rng.choice(tensors)] if layer.merges else tensors[-1])
         if fits(entry, x):

@@ -16,6 +16,10 @@ MODULES = (
 WORDS = {name: value for m in MODULES for name, value in vars(m).items() if name[0].isupper()}
 
 
+def knows(model):
+    return all(type(layer).__name__ in WORDS for layer in model.graph.layers)
+
+
 def twin(word):
     """What Keras makes of the text that a word prints."""
     return eval(repr(word), dict(WORDS))

@@ -20,7 +20,7 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/keras.md"])
 def test_a_pages_commands_and_python_run(page, tmp_path, penguins_run):
     shutil.copytree(SPECS, tmp_path / "specs")
     shutil.copytree(penguins_run, tmp_path / "runs/demo")

@@ -15,19 +15,19 @@ from seqdsl.display.text import note
 @json_option
 def check(spec: Path, data: Path | None, as_json: bool) -> None:
     """Report a spec's errors, or show its layers and how its columns are treated."""
-    from seqdsl.cli.preparing import gather
     from seqdsl.display.schema import print_columns
     from seqdsl.display.summary import print_summary, summarise
+    from seqdsl.features.leaks import leak_notes
+    from seqdsl.jobs.preparing import Request
     from seqdsl.spec.checks import check_model
     from seqdsl.spec.loading import open_spec
     from seqdsl.tables.sources import DownloadError
-    from seqdsl.utils import set_random_seed
 
-    set_random_seed(0)
-    opened, material = open_spec(spec), None
+    opened, material = open_spec(spec, lambda name, word: word.first()), None
     try:
         if data or (opened.model and opened.model.plan):
-            material = gather(opened, data)
+            material = Request(data=data).prepare(opened).material
+            material.notes += leak_notes(material.schema, material.splits["train"])
     except DownloadError as error:
         note(f"the data was not checked: {error.message}; {error.help}")
     model = opened.finish()

@@ -6,7 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seqdsl.cli.predict import decimal_option, device_option, model_argument, table_path
+from seqdsl.cli.predict import (
+    decimal_option,
+    device_option,
+    model_argument,
+    order_option,
+    table_path,
+)
 from seqdsl.display.text import note
 
 if TYPE_CHECKING:
@@ -26,6 +32,7 @@ if TYPE_CHECKING:
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of tables.")
 @decimal_option
+@order_option
 @device_option
 def evaluate(
     model: Path,
@@ -33,6 +40,7 @@ def evaluate(
     renames: tuple[tuple[str, str], ...],
     as_json: bool,
     decimal: "DecimalMark | None",
+    day_first: bool | None,
     device: str,
 ) -> None:
     """Measure a model on the labelled records of FILE (- for stdin).
@@ -44,7 +52,7 @@ def evaluate(
     from seqdsl.tables.scoring import FileScorer
 
     predictor = Predictor(model, device=device)
-    scorer = FileScorer(predictor, file, decimal)
+    scorer = FileScorer(predictor, file, decimal, day_first)
     metrics = scorer.evaluate(renames)
     for text in scorer.notes():
         note(text)

@@ -20,6 +20,9 @@ table_path = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=
 decimal_option = click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if numbers do not show it."
 )
+order_option = click.option(
+    "--day-first/--month-first", default=None, help="How to read 01/02/2024, if no date shows it."
+)
 device_option = click.option(
     "--device", type=click.Choice(["cpu", "cuda"]), default="cpu", help="Where to run the model."
 )
@@ -40,6 +43,7 @@ device_option = click.option(
 @click.option("--strict", is_flag=True, help="Refuse unseen labels and far-out numbers.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list instead of CSV.")
 @decimal_option
+@order_option
 @device_option
 def predict(
     model: Path,
@@ -51,6 +55,7 @@ def predict(
     strict: bool,
     as_json: bool,
     decimal: "DecimalMark | None",
+    day_first: bool | None,
     device: str,
 ) -> None:
     """Score the records of FILE (- for stdin): one output row for each, in order.
@@ -61,8 +66,8 @@ def predict(
 
     if (file is None) == (record is None):
         raise click.UsageError("give either FILE (- for stdin) or --record JSON")
-    if record is not None and (output or keep or names or decimal):
-        raise click.UsageError("-o, --keep, --as and --decimal go with FILE, not with --record")
+    if record is not None and (output or keep or names or decimal or day_first is not None):
+        raise click.UsageError("the options for reading and writing files do not go with --record")
     predictor = Predictor(model, strict=strict, device=device)
     if file is None:
         _predict_record(predictor, record or "")
@@ -73,7 +78,7 @@ def predict(
     from seqdsl.tables.scoring import FileScorer
     from seqdsl.tables.writing import write_csv, write_file, write_json
 
-    scorer = FileScorer(predictor, file, decimal)
+    scorer = FileScorer(predictor, file, decimal, day_first)
     tables = ahead(scorer.predict(keep, names))
     if output is None or str(output) == "-":
         (write_json if as_json else write_csv)(tables, sys.stdout.buffer)

@@ -1,77 +1,70 @@
 """seqdsl train"""
 
-import json
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from seqdsl.cli.options import data_option, json_option, spec_argument
-from seqdsl.display.text import plain
+from seqdsl.cli import options
 from seqdsl.extras import require
-
-if TYPE_CHECKING:
-    from seqdsl.spec.methods import Device
 
 
 @click.command()
-@spec_argument
-@data_option
+@options.spec_argument
+@options.data_option
+@options.out_option
+@options.seed_option
+@options.device_option
 @click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The run folder; by default a new one under runs/.",
+    "--init",
+    type=click.Path(exists=True, path_type=Path),
+    metavar="RUN",
+    help="Start from this run's weights, and keep its preprocessing.",
 )
 @click.option(
-    "--seed",
-    type=click.IntRange(0, 2**32 - 1),
-    default=0,
-    help="Decides the split, the first weights and the shuffling; by default 0.",
+    "--folds", type=click.IntRange(2, 100), metavar="K", help="First cross-validate in K folds."
 )
-@click.option(
-    "--device",
-    type=click.Choice(["auto", "cpu", "cuda"]),
-    help="Where to train; by default auto, which takes the GPU if there is one.",
-)
-@click.option("--force", is_flag=True, help="Overwrite a finished run.")
-@json_option
+@click.option("--refit", is_flag=True, help="Train the final model again, on all rows.")
+@click.option("--resume", is_flag=True, help="Continue an interrupted run.")
+@options.force_option
+@options.json_option
 def train(
     spec: Path,
     data: Path | None,
     out: Path | None,
-    seed: int,
-    device: "Device | None",
+    seed: int | None,
+    device: str | None,
+    init: Path | None,
+    folds: int | None,
+    refit: bool,
+    resume: bool,
     force: bool,
     as_json: bool,
 ) -> None:
     """Train a spec's model, evaluate it, and export it to model.onnx in a run folder."""
     require("training", "train", "cpu")
-    from seqdsl.cli.preparing import gather
-    from seqdsl.display.scores import print_scores
+    from seqdsl.display.runs import print_run
+    from seqdsl.features.leaks import leak_notes
+    from seqdsl.jobs.preparing import Request
     from seqdsl.spec.loading import open_spec
     from seqdsl.training import folders
-    from seqdsl.utils import set_random_seed
 
-    if out is not None:
+    if resume:
+        from seqdsl.jobs.journal import earlier_seed
+
+        out = out or folders.latest_unfinished(spec.stem)
+        seed = earlier_seed(out) if seed is None else seed
+    elif out is not None:
         folders.refuse_if_taken(out, force, "pass --force")
-    set_random_seed(seed)
-    opened = open_spec(spec)
-    material = gather(opened, data)
-    model = opened.finish()
-    plan = model.plan
-    assert plan is not None
-    model.train(plan.replace(device=device or plan.device), material)
-    model.plan = plan
+    changes = {"device": device, "refit": "all" if refit else None}
+    request = Request(seed or 0, data, init, {k: v for k, v in changes.items() if v})
+    ready = request.prepare(open_spec(spec))
+    ready.material.notes += leak_notes(ready.material.schema, ready.material.splits["train"])
 
-    from seqdsl.models.saving import save_run
+    with folders.holding(folder := out or folders.new_folder(spec.stem)):
+        from seqdsl.jobs.running import cross_validate, run
 
-    folder = out or folders.new_folder(spec.stem)
-    record = save_run(model, folder)
-    if as_json:
-        shown = ("seed", "device", "engine", "fit_seconds", "metrics")
-        print(json.dumps({"model": str(folder / folders.MODEL)} | {k: record[k] for k in shown}))
-    else:
-        print_scores(material.schema, record["metrics"])
-        took = f"{record['fit_seconds']:.2f} s on {record['device']} ({record['engine']} engine)"
-        print(plain(f"Trained in {took}. Model: {folder / folders.MODEL}"))
+        folders.refuse_if_taken(folder, force or resume, "pass --force")
+        more = {"folds": cross_validate(partial(open_spec, spec), request, folds)} if folds else {}
+        record = run(ready, request, folder, resume, **more)
+    print_run(record, ready.material.schema, folder / folders.MODEL, as_json)

@@ -46,7 +46,8 @@ class Bar(Lines):
         super().begin(device, engine, epochs, steps)
         title = f"Epoch {epochs.start}/{self.last}"
         self._task = self._bar.add_task(title, total=len(epochs) * steps, figures="")
-        self._stack.enter_context(self._bar)
+        if len(self._bar.tasks) == 1:
+            self._stack.enter_context(self._bar)
 
     def advance(self, steps: int) -> None:
         self._bar.advance(self._task, steps)

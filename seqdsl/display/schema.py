@@ -5,10 +5,13 @@ from seqdsl.runtime.records import listed
 from seqdsl.runtime.schema import CategoryColumn, NumberColumn, Schema, Target
 
 _MOST_ROWS = 100
+_PERIODS = {"day": 1, "week": 7, "year": 365.2425}
 
 
 def print_columns(schema: Schema) -> None:
-    rows = [(c.name, "number", _of_number(c), _missing(c)) for c in schema.numbers]
+    rows = [
+        (c.name, "date" if c.date else "number", _of_number(c), _missing(c)) for c in schema.numbers
+    ]
     rows += [(c.name, "category", _of_category(c), _missing(c)) for c in schema.categories]
     order = {name: position for position, name in enumerate(schema.layout)}
     rows.sort(key=lambda row: order.get(row[0], 0))
@@ -17,7 +20,10 @@ def print_columns(schema: Schema) -> None:
     for array in schema.arrays:
         columns = f": {listed(array.columns)}" if array.columns else ""
         rows.append((array.name, "array", f"shape {array.shape}, as it is{columns}", ""))
-    rows += [(target.name, "target", _of_target(target), "") for target in schema.targets]
+    rows += [
+        (target.name, "target", _of_target(target) + _fitted(schema, target), "")
+        for target in schema.targets
+    ]
     title = "Columns" if schema.arrays else f"Columns ({schema.width:,} inputs to the network)"
     print_table(("Column", "Kind", "Treatment", "Missing"), rows, title)
 
@@ -33,7 +39,13 @@ def _scaling(column: NumberColumn | Target) -> str:
 
 def _of_number(column: NumberColumn) -> str:
     codes = f" or {listed(column.missing)}" if column.missing else ""
-    return f"{_scaling(column)}; missing{codes} is {column.fill:.6g}"
+    if column.date:
+        waves = [name for name, days in _PERIODS.items() if days * 86_400 in column.cycles]
+        return f"a trend{', and waves for the ' * bool(waves)}{', '.join(waves)}"
+    steps = ["by rank" if column.knots else _scaling(column)]
+    steps += [f"within {column.clip:g}"] if column.clip else []
+    steps += [f"{each.kind} in {each.dimensions}" for each in column.embeddings]
+    return f"{', '.join(steps)}; missing{codes} is {column.fill:.6g}"
 
 
 def _of_category(column: CategoryColumn) -> str:
@@ -54,6 +66,14 @@ def _of_target(target: Target) -> str:
         return "flags of 0 or 1"
     positive = f"; {target.classes[-1]!r} is positive" if len(target.classes) == 2 else ""
     return f"{len(target.classes):,} classes: {listed(target.classes)}{positive}"
+
+
+def _fitted(schema: Schema, target: Target) -> str:
+    fitted = schema.uncertainty_of(target)
+    parts = ["calibrated"] * ((fitted.scale, fitted.shift) != (1, 0))
+    parts += [] if fitted.threshold is None else [f"positive above {fitted.threshold:.3g}"]
+    parts += [f"{fitted.coverage:.0%} intervals"] if fitted.coverage else []
+    return "".join(f"; {part}" for part in parts)
 
 
 def _missing(column: NumberColumn | CategoryColumn) -> str:

@@ -15,7 +15,7 @@ def print_scores(schema: Schema, metrics_by_split: dict[str, dict[str, Any]]) ->
     splits = metrics_by_split.values()
     confusions = {f"confusion{schema.suffix(target)}": target for target in schema.targets}
     names = dict.fromkeys(name for split in splits for name in split if name not in confusions)
-    rows = [(name, *(_figure(split.get(name)) for split in splits)) for name in names]
+    rows = [(name, *(figure(split.get(name)) for split in splits)) for name in names]
     print_table(("Metric", *metrics_by_split), rows)
     split, metrics = list(metrics_by_split.items())[-1]
     for name, target in confusions.items():
@@ -28,7 +28,7 @@ def print_scores(schema: Schema, metrics_by_split: dict[str, dict[str, Any]]) ->
             )
 
 
-def _figure(value: float | None) -> str:
+def figure(value: float | None) -> str:
     if value is None:
         return "-"
     if isinstance(value, int) or 1000 <= abs(value) < 1e15:

@@ -26,6 +26,8 @@ def summarise(checked: Checked, schema: Schema | None) -> dict[str, Any]:
     ]
     categories = schema.categories if schema else ()
     embedded = sum(len(column.shares) * (column.dimensions or 0) for column in categories)
+    for each in (e for column in (schema.numbers if schema else ()) for e in column.embeddings):
+        embedded += each.size * (each.dimensions + 2)
     total = embedded + sum(layer["parameters"] or 0 for layer in layers)
     frozen = sum(
         prod(weight.shape)

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from seqdsl.data import Category, Number
+from seqdsl.data import Category, Date, Number
 from seqdsl.features.categories import fit_category
+from seqdsl.features.dates import fit_date, holds_dates
 from seqdsl.features.inference import SAMPLE_ROWS, holds_numbers, useless_category, useless_number
-from seqdsl.features.numbers import fit_number
+from seqdsl.features.numbers import fit_number, with_options
 from seqdsl.features.plan import Plan
 from seqdsl.runtime.cells import Cells, Indices
+from seqdsl.runtime.date_reading import read_dates
 from seqdsl.runtime.label_reading import coded_labels
 from seqdsl.runtime.number_reading import read_numbers
 from seqdsl.runtime.records import Records, listed
@@ -28,10 +30,20 @@ def fit_columns(
     for name, cells in features.items():
         treatment, missing = plan.treatments.get(name), plan.missing[name]
         column: NumberColumn | CategoryColumn
-        if isinstance(treatment, Number) or (not treatment and holds_numbers(cells, missing)):
+        is_number = isinstance(treatment, Number) or (
+            not treatment and holds_numbers(cells, missing)
+        )
+        if isinstance(treatment, Date) or (
+            not treatment and not is_number and holds_dates(cells, missing)
+        ):
+            values = read_dates(records, name, cells, missing)
+            column = fit_date(name, values[rows], records.date_orders.get(name), missing)
+            reason = "constant" if column.low == column.high else None
+        elif is_number:
             values = read_numbers(records, name, cells, missing)
-            scale = treatment.scale if isinstance(treatment, Number) else "standard"
-            column = fit_number(name, values[rows], scale, missing)
+            number = treatment if isinstance(treatment, Number) else plan.numbers
+            column = fit_number(name, kept_values := values[rows], number.scale, missing)
+            column = with_options(column, number, kept_values)
             column = _with_spelling(column, records, cells, notes)
             leads = len(features) > 1 and cells is records.columns[0]
             reason = useless_number(column, values, leads)
@@ -42,6 +54,7 @@ def fit_columns(
             reason = useless_category(column, coded, len(rows))
         if reason and not treatment:
             left_out.setdefault(reason, []).append(name)
+            plan.left_out[name] = reason
         else:
             kept.append(column)
     for reason, names in left_out.items():

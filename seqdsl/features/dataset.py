@@ -11,7 +11,8 @@ from seqdsl.data import Table
 from seqdsl.errors import DeclarationError, Problem, raise_problems
 from seqdsl.features.columns import fit_columns
 from seqdsl.features.plan import Plan, named_columns
-from seqdsl.features.splits import split_rows
+from seqdsl.features.roles import read_keys, read_row_weights
+from seqdsl.features.splits import Fold, split_rows
 from seqdsl.features.targets import TargetFitter, Task
 from seqdsl.runtime.cells import Indices
 from seqdsl.runtime.reader import Feeds, RecordReader, Tally
@@ -21,8 +22,6 @@ from seqdsl.runtime.truths import labelled, read_truths
 from seqdsl.tables.headers import Hints
 from seqdsl.tables.reading import read_table
 from seqdsl.tables.sources import locate
-
-__all__ = ["Dataset", "Rows", "Task", "load_table"]
 
 
 @dataclass
@@ -37,6 +36,15 @@ class Rows:
     def __len__(self) -> int:
         return len(next(iter(self.feeds.values())))
 
+    @staticmethod
+    def joined(parts: Sequence["Rows"]) -> "Rows":
+        feeds = {name: np.concatenate([p.feeds[name] for p in parts]) for name in parts[0].feeds}
+        truths = [np.concatenate(each) for each in zip(*(p.truths for p in parts), strict=True)]
+        if all(part.weights is None for part in parts):
+            return Rows(feeds, truths)
+        weights = [np.ones(len(p), np.float32) if p.weights is None else p.weights for p in parts]
+        return Rows(feeds, truths, np.concatenate(weights))
+
     def take(self, rows: Indices | slice) -> "Rows":
         feeds = {name: feed[rows] for name, feed in self.feeds.items()}
         weights = None if self.weights is None else self.weights[rows]
@@ -48,6 +56,8 @@ class Dataset:
     schema: Schema
     splits: dict[str, Rows]
     notes: list[str]
+    left_out: dict[str, str]
+    """The columns that nothing can be learnt from, and why."""
 
 
 def load_table(
@@ -57,12 +67,13 @@ def load_table(
     seed: int,
     validation_split: float = 0.0,
     schema: Schema | None = None,
+    sample_weight: Any = None,
+    fold: Fold | None = None,
 ) -> Dataset:
     """Reads and splits a table, and fits its preprocessing unless an earlier `schema` is given."""
     notes: list[str] = []
-    known = (*named_columns(table), *(schema.layout if schema else ()))
-    records = _named(table, _read(table, "source", known, notes), schema, notes)
-    plan = Plan(table, records)
+    records = read_named(table, schema, notes)
+    plan = Plan(table, records, sample_weight)
     fitters = [
         TargetFitter(table, name, task, plan.treatments.get(name), plan.missing[name])
         for name, task in zip(plan.targets, tasks, strict=True)
@@ -74,9 +85,9 @@ def load_table(
     truths = read_truths(records, targets)
     rows = _labelled_rows(records, truths, notes)
     strata = next((t for t in truths if t.dtype.kind == "i"), np.zeros(len(records), np.int64))
-    splits = split_rows(
-        rows, strata, {"test": table.test_split, "validation": validation_split}, seed
-    )
+    shares = {"test": table.test_split, "validation": validation_split}
+    keys = read_keys(records, plan, rows)
+    splits = split_rows(rows, strata, shares, seed, keys, fold)
 
     if schema is None:
         notes += _notes_on_lone_classes(targets, truths, rows)
@@ -87,6 +98,9 @@ def load_table(
             raise DeclarationError(
                 Problem("no column is left to learn from", help, table, "source")
             )
+        dated = [c.name for c in columns if isinstance(c, NumberColumn) and c.date]
+        if dated and len(splits) > 1 and not keys:
+            notes.append(f"splits are shuffled; to test on later rows, add order_by={dated[0]!r}")
         reading = schema = Schema(
             numbers=tuple(column for column in columns if isinstance(column, NumberColumn)),
             categories=tuple(column for column in columns if isinstance(column, CategoryColumn)),
@@ -96,11 +110,20 @@ def load_table(
     else:
         reading = _with_missing(schema, plan)
     reader = RecordReader(reading)
-    every_row = Rows(reader.read(records), truths)
-    dataset = Dataset(schema, {name: every_row.take(rows) for name, rows in splits.items()}, notes)
-    if table.test is not None:
+    every_row = Rows(
+        reader.read(records), truths, read_row_weights(records, plan, sample_weight, rows)
+    )
+    dataset = Dataset(
+        schema, {name: every_row.take(rows) for name, rows in splits.items()}, notes, plan.left_out
+    )
+    if table.test is not None and not fold:
         dataset.splits["test"] = _read_test(table, reader, targets, notes)
     return dataset
+
+
+def read_named(table: Table, schema: Schema | None, notes: list[str]) -> Records:
+    known = (*named_columns(table), *(schema.layout if schema else ()))
+    return _named(table, _read(table, "source", known, notes), schema, notes)
 
 
 def _read(table: Table, location: str, known: Sequence[str], notes: list[str]) -> Records:
@@ -108,7 +131,7 @@ def _read(table: Table, location: str, known: Sequence[str], notes: list[str]) -
     if source is None or isinstance(source, str):
         records = read_table(locate(table, location), Hints(known, table.decimal, notes.append))
     else:
-        records = replace(as_records(source), decimal=table.decimal)
+        records = replace(as_records(source), decimal=table.decimal, date_orders={})
     if records.decimal == "," and not table.decimal:
         notes.append(f"{records.origin}: numbers are read with a decimal comma")
     if not len(records):

@@ -17,7 +17,6 @@ _IDENTIFIER_NAME = re.compile(
     r"|.*[a-z]I[dD]"
 )
 _MEASURE = re.compile(r"-?[\d.,]+ ?[^\d ]{1,6}")
-_DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])(\d\d?|[A-Za-z]{3})\3\d{2,4})([ T].*)?")
 
 
 def holds_numbers(cells: Cells, missing: tuple[Label, ...]) -> bool:
@@ -67,8 +66,6 @@ def useless_category(column: CategoryColumn, coded: Coded, rows: int) -> str | N
     texts = [
         text for text in map(tidy, coded.values[:100]) if label_key(text) not in MISSING_NUMBERS
     ]
-    if distinct > _MOST_NUMBERS_AMONG_LABELS and all(map(_DATE.fullmatch, texts)):
-        return "dates"
     mostly_distinct = distinct >= _FEWEST_ROWS_TO_JUDGE and distinct > filled * 0.6
     if mostly_distinct or not (column.labels or column.missing_count):
         measured = all(map(_MEASURE.fullmatch, texts))

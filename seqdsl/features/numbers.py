@@ -1,13 +1,18 @@
 """Fitting a number column: what fills its gaps, and how it is scaled."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 
+from seqdsl.data import Number, Periodic
+from seqdsl.features.plan import as_tuple
 from seqdsl.runtime.cells import Floats
-from seqdsl.runtime.schema import Label, NumberColumn, Scale
+from seqdsl.runtime.schema import Label, NumberColumn, NumberEmbedding, Scale
 
+_KNOTS = 32
 _QUARTILES_PER_DEVIATION = 1.349  # Of a normal distribution.
 
 
@@ -28,7 +33,7 @@ def fit_scaling(known: Floats, scale: Scale) -> Scaling:
     unit = 2.0 ** (np.frexp(np.abs(known).max())[1] - 1)
     known = known / unit
     center, spread = known.mean(), known.std() if known.min() < known.max() else 0.0
-    if scale == "robust":
+    if scale in ("robust", "quantile"):
         lower, center, upper = np.quantile(known, [0.25, 0.5, 0.75])
         spread = upper - lower or spread * _QUARTILES_PER_DEVIATION
     return Scaling(float(center * unit), float(spread * unit) or 1.0, log_offset)
@@ -48,4 +53,27 @@ def fit_number(name: str, values: Floats, scale: Scale, missing: Sequence[Label]
         high=float(known.max()),
         missing=tuple(missing),
         missing_count=missing_count,
+        knots=_knots(known) if scale == "quantile" else (),
     )
+
+
+def with_options(column: NumberColumn, treatment: Number, values: Floats) -> NumberColumn:
+    has_middle = ((values > column.low) & (values < column.high)).any()
+    embeddings = [
+        NumberEmbedding("periodic", each.frequencies, each.dimensions, each.sigma)
+        if isinstance(each, Periodic)
+        else NumberEmbedding("piecewise", each.bins, each.dimensions)
+        for each in as_tuple(treatment.embedding)
+    ]
+    return replace(column, clip=treatment.clip, embeddings=tuple(embeddings) if has_middle else ())
+
+
+def _knots(known: Floats) -> tuple[tuple[float, float], ...]:
+    """Quantiles, each with the normal score of its rank; a repeated value takes its middle rank."""
+    normal, ordered = NormalDist(), np.sort(known)
+    shares = [0, *map(normal.cdf, np.linspace(-3, 3, _KNOTS - 2)), 1]
+    values = np.unique(np.quantile(ordered, shares, method="nearest"))
+    ranks = (ordered.searchsorted(values) + ordered.searchsorted(values, "right")) / (
+        2 * len(known)
+    )
+    return tuple(zip(values.tolist(), map(normal.inv_cdf, ranks.tolist()), strict=True))

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from seqdsl.data import ColumnKey, Table, Treatment
+from seqdsl.data import ColumnKey, Date, Number, Table, Treatment
 from seqdsl.errors import Problem, did_you_mean
 from seqdsl.runtime.records import Records, listed, positional_name
 from seqdsl.runtime.schema import Label
@@ -13,7 +13,7 @@ from seqdsl.runtime.schema import Label
 class Plan:
     """What was asked for each column, by name, and every argument that fits no column."""
 
-    def __init__(self, table: Table, records: Records) -> None:
+    def __init__(self, table: Table, records: Records, weight: Any = None) -> None:
         self._table, self._records = table, records
         self.problems: list[Problem] = []
         self.targets = [self._name(key, "target") for key in table.targets]
@@ -22,6 +22,16 @@ class Plan:
             self._name(key, "columns"): treatment
             for key, treatment in (table.columns or {}).items()
         }
+        self.left_out: dict[str, str] = {}
+        self.numbers = table.numbers or Number()
+        self.order_by = self._role(table.order_by, "order_by")
+        self.group_by = self._role(table.group_by, "group_by")
+        self.weight = self._role(weight, "sample_weight")
+        # A group is new whenever it is tested, and a weight is not known when scoring.
+        self.dropped |= {self.group_by, self.weight} - self.treatments.keys() - {*self.targets}
+        for name, treatment in self.treatments.items():
+            if isinstance(treatment, Date) and treatment.day_first is not None and name:
+                records.date_orders[name] = treatment.day_first
         everywhere = () if isinstance(table.missing, Mapping) else as_tuple(table.missing)
         self.missing: dict[str | None, tuple[Label, ...]] = defaultdict(lambda: everywhere)
         if isinstance(table.missing, Mapping):
@@ -32,6 +42,9 @@ class Plan:
                 self._report(f"the target {name!r} is dropped", "take it out of drop", "drop")
             if self.targets.count(name) > 1:
                 self._report(f"{name!r} is a target twice", "name it once", "target")
+
+    def _role(self, key: Any, argument: str) -> str | None:
+        return self._name(key, argument) if isinstance(key, str | int) else None
 
     def _name(self, key: ColumnKey, argument: str) -> str | None:
         names = self._records.names or ()
@@ -53,7 +66,13 @@ class Plan:
 def named_columns(table: Table) -> list[str]:
     """The names that the Table mentions, by which a file's header is recognised."""
     per_column = table.missing if isinstance(table.missing, Mapping) else ()
-    keys = (*table.targets, *as_tuple(table.drop), *(table.columns or ()), *per_column)
+    keys: tuple[Any, ...] = (
+        *table.targets,
+        *as_tuple(table.drop),
+        *(table.columns or ()),
+        *per_column,
+    )
+    keys += (table.order_by, table.group_by)
     return [key for key in (*keys, *(table.names or ())) if isinstance(key, str)]
 
 

@@ -45,10 +45,17 @@ class TargetFitter:
 
     def describe(self, records: Records, cells: Cells) -> Target:
         """The target with its classes, which are those of all rows so that any can be scored."""
-        if isinstance(self.treatment, Number if self.task == "classes" else Category):
+        if self.treatment and not isinstance(
+            self.treatment, Category if self.task == "classes" else Number
+        ):
             wanted = "classes" if self.task == "classes" else "a number"
             message = f"the loss wants {wanted}, but the target {self.name!r} is {self.treatment}"
             raise self._error(message, "change the loss or the treatment", "columns")
+        if isinstance(number := self.treatment, Number) and (
+            number.clip or number.embedding or number.scale == "quantile"
+        ):
+            message = f"the target {self.name!r} cannot be clipped, embedded or ranked"
+            raise self._error(message, 'use scale="standard", "robust" or "log" alone', "columns")
         rename = renamer(self.unfitted.renames, self.unfitted.missing)
         if self.task == "classes":
             self._check_missing(cells)

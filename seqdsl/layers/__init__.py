@@ -2,6 +2,7 @@
 
 from seqdsl.layers.activation import *
 from seqdsl.layers.base import *
+from seqdsl.layers.blocks import *
 from seqdsl.layers.convolution import *
 from seqdsl.layers.core import *
 from seqdsl.layers.merging import *

@@ -19,6 +19,8 @@ class Weight(NamedTuple):
     initializer: Initializer
     regularizer: Regularizer | None = None
     trainable: bool = True
+    stacked: int = 0
+    """How many of its first axes count an ensemble's members, which are drawn one by one."""
 
 
 class DefaultName(str):
@@ -31,6 +33,16 @@ class Tensor:
     noun: ClassVar[str] = "a tensor, such as Input(shape=...) or Dense(1)(x)"
     layer: "Layer | None" = None
     sources: tuple["Tensor", ...] = ()
+
+    def __add__(self, other: "Tensor") -> "Tensor":
+        from seqdsl.layers.merging import Add
+
+        return Add()([self, other])
+
+    def __mul__(self, other: "Tensor") -> "Tensor":
+        from seqdsl.layers.merging import Multiply
+
+        return Multiply()([self, other])
 
 
 class Input(Word, Tensor):
@@ -62,6 +74,8 @@ class Layer(Word, abstract=True):
     old_arguments: ClassVar[Mapping[str, str]] = {"input_dim": "input_shape"}
     merges: ClassVar[bool] = False
     """Whether it is called on a list of tensors."""
+    keeps_statistics: ClassVar[bool] = False
+    """Whether it has weights that come from the rows, not from gradients."""
 
     _: KW_ONLY
     input_shape: Shape | None = None

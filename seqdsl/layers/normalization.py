@@ -64,6 +64,8 @@ class LayerNormalization(Standardizing):
 class BatchNormalization(Standardizing):
     """Standardises each feature over the batch in training, and by moving averages afterwards."""
 
+    keeps_statistics = True
+
     momentum: Probability = 0.99
     """The memory of the moving averages."""
 
@@ -77,6 +79,8 @@ class BatchNormalization(Standardizing):
 
 class Normalization(Layer):
     """Standardises by fixed statistics: those given, or of `adapt(x)`, or of the training rows."""
+
+    keeps_statistics = True
 
     axis: int | None = -1
     """The axis of the features, or None for one mean and variance over all values."""

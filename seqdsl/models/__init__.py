@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 from seqdsl.errors import DeclarationError, Problem
 from seqdsl.extras import require
 from seqdsl.layers.base import Input, Layer, Tensor
+from seqdsl.layers.blocks import Repeat
 from seqdsl.layers.graph import MOST_CALLS, Graph
 from seqdsl.models.base import BaseModel, Location
 from seqdsl.vocabulary.publishing import publish
@@ -71,7 +72,7 @@ class Sequential(BaseModel):
     def inputs(self) -> list[Input]:
         return [self._entry]
 
-    def add(self, layer: Layer | Input | BaseModel) -> None:
+    def add(self, layer: Layer | Input | BaseModel | Repeat) -> None:
         self.link(layer)
         self.claim_layers()
 
@@ -81,6 +82,10 @@ class Sequential(BaseModel):
 
     def link(self, layer: object) -> None:
         """`add` without naming the layers anew, which takes a pass over all of them."""
+        if isinstance(layer, Repeat):
+            for each in layer.items():
+                self.link(each)
+            return
         if isinstance(layer, Input) and not self._links:
             self._entry = layer
             return

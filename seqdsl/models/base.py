@@ -9,7 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 from seqdsl.callbacks.base import History
 from seqdsl.data import Source, Table
-from seqdsl.errors import DeclarationError, Problem, SeqdslError, did_you_mean, raise_problems
+from seqdsl.errors import (
+    DeclarationError,
+    InputError,
+    Problem,
+    SeqdslError,
+    did_you_mean,
+    raise_problems,
+)
 from seqdsl.extras import require
 from seqdsl.layers.base import Layer, Tensor
 from seqdsl.layers.graph import Graph
@@ -25,8 +32,10 @@ if TYPE_CHECKING:
     import torch
     from numpy.typing import ArrayLike, NDArray
 
+    from seqdsl.features.splits import Fold
     from seqdsl.runtime.schema import Schema
     from seqdsl.training.learner import Learner
+    from seqdsl.training.loop import Journal
     from seqdsl.training.material import Material
     from seqdsl.utils.seeds import Seeds
 
@@ -130,24 +139,31 @@ class BaseModel(Word, abstract=True):
         plan = Fit(*args, **kwargs)
         return self.train(plan, self.gather(plan))
 
-    def gather(self, plan: Fit) -> Material:
+    def gather(self, plan: Fit, fold: Fold | None = None) -> Material:
         """Read a fit's data, and check the model against it."""
         require("reading training data", "tables")
         from seqdsl.training.material import gather
 
         raise_problems(fit_problems(self.graph, self._compiled(), plan))
-        return gather(self.graph, self._compiled(), plan, self._seeds().seed, self._fitted())
+        return gather(self.graph, self._compiled(), plan, self._seeds().seed, self._fitted(), fold)
 
-    def train(self, plan: Fit, material: Material) -> History:
+    def train(self, plan: Fit, material: Material, journal: Journal | None = None) -> History:
         require("training", "train", "cpu")
         from seqdsl.display.progress import showing_progress
         from seqdsl.training import loop
+        from seqdsl.training.refitting import Refit
 
         learner = self.learner(material.schema)
         learner.splits, learner.stored_scores = material.splits, {}
         self.plan = plan if isinstance(plan.x, Source) else None
         with showing_progress(plan.verbose, material.notes) as progress:
-            return loop.fit(self, learner, plan, progress)
+            refit = Refit(self, learner) if material.together else None
+            if journal:
+                journal.restore()
+            history = loop.fit(self, learner, plan, progress, journal)
+            if refit and material.together:
+                refit.run(plan, material.together, history, progress)
+        return history
 
     def evaluate(
         self,
@@ -160,7 +176,6 @@ class BaseModel(Word, abstract=True):
     ) -> Any:
         """The loss, or a list of it and the metrics. Of a `Table` or `Arrays`, on its test rows."""
         from seqdsl.display.progress import show_figures
-        from seqdsl.training.inference import evaluate
 
         if y is None and self._takes_table() and not isinstance(x, Source):
             x = self._table(x)
@@ -168,7 +183,7 @@ class BaseModel(Word, abstract=True):
         material = self.gather(Fit(x, y, sample_weight=sample_weight))
         learner = self.learner(material.schema)
         rows = material.splits.get("test") or material.splits["train"]
-        logs = evaluate(learner.pipeline, learner.examples(rows))
+        logs = learner.figures(rows)
         if verbose:
             show_figures(logs)
         return logs if return_dict else _one_or_all(list(logs.values()))
@@ -211,20 +226,22 @@ class BaseModel(Word, abstract=True):
         learner = self.learner()
         copy_in(learner.pipeline.named_weights(), weights)
         learner.stored_scores = {}
+        learner.adjust(())
 
     def to_torch(self) -> torch.nn.Module:
         """A copy of the layers as a plain module, in eval mode. It takes encoded rows."""
         from copy import deepcopy
 
-        return deepcopy(self.learner().pipeline.network).eval()
+        return deepcopy(self.learner().pipeline.network).cpu().eval()
 
     def save(self, filepath: Location, overwrite: bool = True) -> None:
         """Write a run folder, which `load_model`, `Predictor` and the command line all open."""
         from seqdsl.models.saving import save_run
-        from seqdsl.training.folders import refuse_if_taken
+        from seqdsl.training.folders import holding, refuse_if_taken
 
-        refuse_if_taken(Path(filepath), overwrite, "pass overwrite=True")
-        save_run(self, Path(filepath))
+        with holding(folder := Path(filepath)):
+            refuse_if_taken(folder, overwrite, "pass overwrite=True")
+            save_run(self, folder)
 
     def save_weights(self, filepath: Location, with_optimizer: bool = False) -> None:
         """Write one safetensors file, which `load_weights` and `load_model` both open."""
@@ -238,8 +255,12 @@ class BaseModel(Word, abstract=True):
         from seqdsl.training import folders, weights_file
 
         saved = weights_file.unpack(folders.weights_path(Path(filepath)))
-        learner = self.learner(saved.schema)
-        saved.restore_weights(learner)
+        try:
+            learner = self.learner(saved.schema)
+            saved.restore_weights(learner)
+        except (DeclarationError, InputError) as error:
+            message = f"{filepath} holds the weights of other layers: {error.message}"
+            raise SeqdslError(message, "declare the layers that it was trained with") from None
         learner.about, learner.stored_scores = saved.record["about"], {}
 
     def export(self, filepath: Location, format: str = "onnx") -> None:
@@ -266,6 +287,10 @@ class BaseModel(Word, abstract=True):
         from seqdsl.training.material import check_against
 
         earlier = self._learner
+        if (
+            earlier and earlier.is_training
+        ):  # A callback is asking, and the fit holds this pipeline.
+            return earlier
         schema, checked = check_against(
             self.graph, self.compiled, schema or (earlier.schema if earlier else None)
         )

@@ -2,14 +2,14 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from seqdsl import __version__
 from seqdsl.data import Source, is_address
 from seqdsl.errors import SeqdslError
-from seqdsl.files import write_whole
+from seqdsl.files import write_together
 from seqdsl.models.base import BaseModel
 from seqdsl.runtime.schema import Schema
 from seqdsl.spec.loading import read_spec
@@ -20,7 +20,7 @@ from seqdsl.training.learner import Scores
 from seqdsl.utils.seeds import Seeds
 
 
-def save_run(model: BaseModel, folder: Path) -> dict[str, Any]:
+def save_run(model: BaseModel, folder: Path, **more: Any) -> dict[str, Any]:
     """Write the four files, and return what `run.json` holds."""
     learner = model.learner()
     scores = learner.scores()
@@ -31,21 +31,43 @@ def save_run(model: BaseModel, folder: Path) -> dict[str, Any]:
         "version": __version__,
         "seed": learner.seeds.seed,
         **learner.about,
+        "rows": len(learner.splits.get("train", ())),
+        "refitted_on": [
+            split for split in scores if learner.splits and split not in learner.splits
+        ],
         "metrics": scores,
+        **more,
         "history": model.history.history if model.history else {},
     }
-    write_whole(folder / folders.WEIGHTS, pack(model, spec, scores))
-    write_whole(folder / folders.MODEL, exported)
-    write_whole(folder / folders.SPEC, spec.encode())
-    write_whole(folder / folders.RECORD, json.dumps(record, indent=2).encode() + b"\n")
+    write_together(
+        {
+            folder / folders.WEIGHTS: pack(model, spec, scores),
+            folder / folders.MODEL: exported,
+            folder / folders.SPEC: spec.encode(),
+            folder / folders.RECORD: json.dumps(record, indent=2).encode() + b"\n",
+        }
+    )
     return record
 
 
-def pack(model: BaseModel, spec: str, scores: Scores, with_optimizer: bool = True) -> bytes:
+def pack(
+    model: BaseModel,
+    spec: str,
+    scores: Scores,
+    with_optimizer: bool = True,
+    others: Mapping[str, Any] | None = None,
+    **more: Any,
+) -> bytes:
     rate = model.optimizer.learning_rate if model.optimizer else None
     rate = None if callable(rate) else rate
     return weights_file.pack(
-        model.learner(), with_optimizer, spec=spec, metrics=scores, learning_rate=rate
+        model.learner(),
+        with_optimizer,
+        others or {},
+        spec=spec,
+        metrics=scores,
+        learning_rate=rate,
+        **more,
     )
 
 
@@ -85,6 +107,7 @@ def _spec_with(
     if plan is not None:
         given = {name: getattr(plan, name) for name in ("x", "validation_data")}
         plan = plan.replace(**{k: change(v) for k, v in given.items() if isinstance(v, Source)})
+        plan.device = "auto"  # Where it was trained is no part of what it is.
         plan.callbacks = [hook for hook in plan.hooks if keep_paths or not hook.writes_files]
     return write_spec(str(model), plan)
 

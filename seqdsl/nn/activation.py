@@ -66,6 +66,13 @@ class Activated(Module):
     def activate(self, x: Tensor) -> Tensor:
         return activate(getattr(self.layer, "activation", self.layer), x)
 
+    def gives_logits(self, activation: str) -> bool:
+        return bool(self.layer.ending("linear") == activation)
+
+    def for_loss(self, logits: bool, *given: Tensor) -> tuple[Tensor, Tensor]:
+        y = self.activate(before := self.before_activation(*given))
+        return before if logits else y, y
+
     def forward(self, x: Tensor) -> Tensor:
         return self.activate(self.before_activation(x))
 

@@ -6,7 +6,8 @@ Python branch on data, no `.item()`, no random operator, and no operator that mu
 
 from collections.abc import Mapping, Sequence
 from functools import singledispatch
-from typing import Any
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +16,19 @@ from torch import Tensor, nn
 
 from seqdsl.errors import InputError
 from seqdsl.layers.base import Layer, Sizes
+
+
+class Noise(NamedTuple):
+    """What one call of a layer needs for each row: true with chance `keep`, or else normal."""
+
+    shape: Sizes
+    keep: float | None
+
+    def draw(self, rows: Sizes, device: torch.device, source: torch.Generator | None) -> Tensor:
+        shape = (*rows, *self.shape)
+        if self.keep is None:
+            return torch.randn(shape, device=device, generator=source)
+        return torch.rand(shape, device=device, generator=source) < self.keep
 
 
 class Module(nn.Module):
@@ -30,6 +44,24 @@ class Module(nn.Module):
         for name, weight in self.declared.items():
             values = torch.from_numpy(np.zeros(weight.shape, np.float32))
             setattr(self, name, nn.Parameter(values) if weight.trainable else nn.Buffer(values))
+
+    def noises(self, shape: Sizes) -> list[Noise]:
+        """What `forward` takes after its input, for rows of this shape."""
+        return []
+
+    def gives_logits(self, activation: str) -> bool:
+        """Whether its last step is this activation, so that `for_loss` can leave that out."""
+        return False
+
+    def for_loss(self, logits: bool, *given: Tensor) -> tuple[Tensor, Tensor]:
+        """What a loss is taken from when this is a last layer, and the layer's output."""
+        y = self(*given)
+        return y, y
+
+    def products(self, shape: Sizes) -> int:
+        """About how many multiplications a row takes, if its output has this shape."""
+        kernels = [weight for name, weight in self.declared.items() if "kernel" in name]
+        return prod(shape[:-1]) * sum(prod(weight.shape) for weight in kernels)
 
     def extra_repr(self) -> str:
         return ", ".join(self.layer.written_arguments())

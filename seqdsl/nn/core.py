@@ -5,7 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from seqdsl import layers
-from seqdsl.nn.activation import Activated
+from seqdsl.nn.activation import Activated, activate
 from seqdsl.nn.base import Module, module_for
 
 
@@ -18,9 +18,28 @@ class Dense(Activated):
     bias: Tensor
 
     def before_activation(self, x: Tensor) -> Tensor:
-        rows = x.flatten(0, -2)
-        y = torch.addmm(self.bias, rows, self.kernel) if self.layer.use_bias else rows @ self.kernel
-        return y if x.dim() == 2 else y.view(*x.shape[:-1], self.layer.units)
+        return _affine(x, self.kernel, self.bias if self.layer.use_bias else None)
+
+
+@module_for.register(layers.Gated)
+class Gated(Module):
+    """`(x @ kernel + bias) * gate(x @ gate_kernel + gate_bias)`."""
+
+    layer: layers.Gated
+    kernel: Tensor
+    bias: Tensor
+    gate_kernel: Tensor
+    gate_bias: Tensor
+
+    def forward(self, x: Tensor) -> Tensor:
+        gate = activate(self.layer.gate, _affine(x, self.gate_kernel, self.gate_bias))
+        return _affine(x, self.kernel, self.bias) * gate
+
+
+def _affine(x: Tensor, kernel: Tensor, bias: Tensor | None) -> Tensor:
+    rows = x.flatten(0, -2)
+    y = rows @ kernel if bias is None else torch.addmm(bias, rows, kernel)
+    return y if x.dim() == 2 else y.view(*x.shape[:-1], y.shape[-1])
 
 
 @module_for.register(layers.Embedding)

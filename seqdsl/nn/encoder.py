@@ -1,8 +1,8 @@
 """Joins a table's scaled numbers and category slots into the row that the first layer reads."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import compress, count
-from typing import cast
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from seqdsl.initializers import RandomUniform
 from seqdsl.nn.initializers import first_values
+from seqdsl.nn.number_embeddings import Periodic, PiecewiseLinear
 from seqdsl.runtime.schema import CategoryColumn, Schema
 
 
@@ -45,41 +46,57 @@ def _with_average(vectors: Tensor, shares: Tensor) -> Tensor:
 
 
 class Encoder(nn.Module):
-    """Numbers, then one-hot categories, then embedded ones. Arrays pass through."""
+    """Numbers, one-hot categories, then embedded numbers and categories. Arrays pass through."""
 
     def __init__(self, schema: Schema, rng: np.random.Generator) -> None:
         super().__init__()
         self.of_table, self.has_numbers = not schema.arrays, bool(schema.numbers)
         self.is_embedded = [bool(column.dimensions) for column in schema.categories]
         self.one_hot = nn.ModuleList(OneHot(c) for c in schema.categories if not c.dimensions)
-        self.embedded = nn.ModuleList(Embedded(c, rng) for c in schema.categories if c.dimensions)
+        alike = defaultdict(list)
+        for position, column in enumerate(schema.numbers):
+            for embedding in column.embeddings:
+                alike[embedding].append(position)
+        self.of_numbers = [
+            Periodic(each, columns, rng)
+            if each.kind == "periodic"
+            else PiecewiseLinear(each, columns)
+            for each, columns in alike.items()
+        ]
+        self.of_categories = [Embedded(c, rng) for c in schema.categories if c.dimensions]
+        self.learnt = nn.ModuleList([*self.of_numbers, *self.of_categories])
         has_fixed = self.has_numbers or bool(self.one_hot)
-        self.prepared_count = len(schema.arrays) or has_fixed + len(self.embedded)
+        self.prepared_count = len(schema.arrays) or has_fixed + len(self.learnt)
+        self.expansion = sum(each.size * len(columns) for each, columns in alike.items())
+        """How many values a row's numbers become on the way to their embeddings."""
 
     def embeddings(self) -> dict[int, Embedded]:
-        """Each embedded column, by the position of its slots among the inputs."""
+        """Each embedded category, by the position of its slots among the inputs."""
         positions = compress(count(self.has_numbers), self.is_embedded)
-        return dict(zip(positions, cast(Iterable[Embedded], self.embedded), strict=True))
+        return dict(zip(positions, self.of_categories, strict=True))
 
     def expect(self, inputs: Sequence[Tensor]) -> None:
         """Look over the rows of a fit before it starts."""
+        for embedding in self.of_numbers:
+            embedding.adapt(inputs[0])
         for position, module in self.embeddings().items():
             module.meets_unseen = int(inputs[position].max()) >= len(module.vectors)
 
     def prepare(self, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """The part that has no weights, which training does for many batches at once."""
+        """The part that learns nothing, which training does for many batches at once."""
         if not self.of_table:
             return [tensor.float() for tensor in inputs]
         numbers, slots = inputs[: self.has_numbers], inputs[self.has_numbers :]
         plain = [x for x, embedded in zip(slots, self.is_embedded, strict=True) if not embedded]
         fixed = [*numbers, *(look_up(x) for look_up, x in zip(self.one_hot, plain, strict=True))]
-        return [*_joined(fixed), *compress(slots, self.is_embedded)]
+        expanded = [embedding.prepare(*numbers) for embedding in self.of_numbers]
+        return [*_joined(fixed), *expanded, *compress(slots, self.is_embedded)]
 
     def forward(self, prepared: Sequence[Tensor]) -> Sequence[Tensor]:
-        if not self.embedded:
+        if not self.learnt:
             return prepared
-        fixed, slots = prepared[: -len(self.embedded)], prepared[-len(self.embedded) :]
-        return _joined([*fixed, *(embed(x) for embed, x in zip(self.embedded, slots, strict=True))])
+        fixed, given = prepared[: -len(self.learnt)], prepared[-len(self.learnt) :]
+        return _joined([*fixed, *(embed(x) for embed, x in zip(self.learnt, given, strict=True))])
 
 
 def _joined(parts: list[Tensor]) -> list[Tensor]:

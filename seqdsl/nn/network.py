@@ -1,18 +1,17 @@
 """A model's layers as one torch module."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from math import prod
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor, nn
 
-from seqdsl.layers.base import Layer, Sizes
+from seqdsl.layers.base import Layer, Sizes, Weight
 from seqdsl.layers.graph import Graph
-from seqdsl.nn.activation import Activated
-from seqdsl.nn.base import Module, module_for
+from seqdsl.nn.base import Module, Noise, module_for
 from seqdsl.nn.initializers import first_values
-from seqdsl.nn.noise import Noise, Noisy
 from seqdsl.regularizers import Regularizer
 from seqdsl.spec.shapes import Shapes
 
@@ -22,8 +21,8 @@ class Pass(NamedTuple):
 
     values: list[Tensor]
     """The inputs, then the result of each call."""
-    logits: dict[int, Tensor]
-    """What the activation received, for the values where that was asked for."""
+    raw: dict[int, Tensor]
+    """What a loss is taken from, for the values where that was asked for."""
     penalties: list[Tensor]
     """Those on activity, which depend on the rows."""
 
@@ -44,6 +43,7 @@ class Network(nn.Module):
         self.outputs = [places[output] for output in graph.outputs]
         self.shapes: list[Sizes] = [shapes.tensors[tensor] for tensor in tensors]
         self.input_shapes = self.shapes[: len(graph.inputs)]
+        self._noises = [module.noises(self.shapes[sources[0]]) for module, sources in self.calls]
 
     def forward(self, *inputs: Tensor) -> Tensor | tuple[Tensor, ...]:
         values = self.run(inputs).values
@@ -54,16 +54,14 @@ class Network(nn.Module):
         self,
         inputs: Sequence[Tensor],
         noise: Iterable[Tensor] = (),
-        logits_of: Collection[int] = (),
+        for_loss: Mapping[int, bool] | None = None,
     ) -> Pass:
+        """`for_loss` has the places that a loss reads, and for each whether it wants logits."""
         done, noise = Pass(list(inputs), {}, []), iter(noise)
-        for module, sources in self.calls:
-            given, place = [done.values[source] for source in sources], len(done.values)
-            if place in logits_of and isinstance(module, Activated):
-                done.logits[place] = module.before_activation(*given)
-                y = module.activate(done.logits[place])
-            elif isinstance(module, Noisy):
-                y = module(*given, next(noise, None))
+        for (module, sources), wanted in zip(self.calls, self._noises, strict=True):
+            given = [*(done.values[source] for source in sources), *islice(noise, len(wanted))]
+            if for_loss and (place := len(done.values)) in for_loss:
+                done.raw[place], y = module.for_loss(for_loss[place], *given)
             else:
                 y = module(*given)
             if regularizer := getattr(module.layer, "activity_regularizer", None):
@@ -73,21 +71,19 @@ class Network(nn.Module):
 
     def noises(self) -> list[Noise]:
         """What `run` takes as `noise`, in order."""
-        return [
-            module.noise(self.shapes[sources[0]])
-            for module, sources in self.calls
-            if isinstance(module, Noisy)
-        ]
+        return [noise for wanted in self._noises for noise in wanted]
 
     def products(self) -> int:
-        """About how many multiplications a row takes: each kernel, at each place it is applied."""
-        return sum(
-            prod(shape[:-1]) * prod(module.declared["kernel"].shape)
-            for (module, _), shape in zip(
-                self.calls, self.shapes[len(self.input_shapes) :], strict=True
-            )
-            if "kernel" in module.declared
-        )
+        return sum(module.products(shape) for module, shape in self._results())
+
+    def row_size(self) -> int:
+        """How many values one row becomes on its way through."""
+        inner = sum(getattr(module, "inner_size", 0) for module, _ in self.calls)
+        return inner + sum(map(prod, self.shapes))
+
+    def _results(self) -> Iterable[tuple[Module, Sizes]]:
+        shapes = self.shapes[len(self.input_shapes) :]
+        return [(module, shape) for (module, _), shape in zip(self.calls, shapes, strict=True)]
 
     def parts(self) -> list[tuple[str, Module]]:
         modules = [module for module in self.layers if isinstance(module, Module)]
@@ -108,7 +104,7 @@ def _module(layer: Layer, shapes: Shapes, rng: np.random.Generator) -> Module:
     wanted = shapes.weights[layer]
     if module is None:
         module = module_for(layer.alone(), shapes.received[layer])
-        module.set_weights([first_values(w.initializer, w.shape, rng) for w in wanted.values()])
+        module.set_weights([_first(weight, rng) for weight in wanted.values()])
     elif [w.shape for w in module.declared.values()] != [w.shape for w in wanted.values()]:
         message = f"has weights for other inputs than {shapes.received[layer][0]}"
         raise layer.misfit(message, "use new layers for data of another shape")
@@ -116,6 +112,12 @@ def _module(layer: Layer, shapes: Shapes, rng: np.random.Generator) -> Module:
     module.layer, module.declared = layer.alone(), wanted
     layer.module = module.requires_grad_(layer.trainable)
     return module
+
+
+def _first(weight: Weight, rng: np.random.Generator) -> Any:
+    members, shape = weight.shape[: weight.stacked], weight.shape[weight.stacked :]
+    drawn = [first_values(weight.initializer, shape, rng) for _ in range(prod(members))]
+    return np.reshape(drawn, weight.shape)
 
 
 def _penalty(regularizer: Regularizer, x: Tensor) -> Tensor:

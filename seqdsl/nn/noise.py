@@ -1,32 +1,13 @@
 """Layers that disturb training. The noise comes in as an argument, so they can be traced."""
 
-from typing import NamedTuple
-
-import torch
 from torch import Tensor
 
 from seqdsl import layers
 from seqdsl.layers.base import Sizes
-from seqdsl.nn.base import Module, module_for
-
-
-class Noise(NamedTuple):
-    """What one call of a layer needs for each row: true with chance `keep`, or else normal."""
-
-    shape: Sizes
-    keep: float | None
-
-    def draw(self, rows: Sizes, device: torch.device, source: torch.Generator | None) -> Tensor:
-        shape = (*rows, *self.shape)
-        if self.keep is None:
-            return torch.randn(shape, device=device, generator=source)
-        return torch.rand(shape, device=device, generator=source) < self.keep
+from seqdsl.nn.base import Module, Noise, module_for
 
 
 class Noisy(Module):
-    def noise(self, shape: Sizes) -> Noise:
-        raise NotImplementedError
-
     def disturb(self, x: Tensor, noise: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -34,7 +15,7 @@ class Noisy(Module):
         if not self.training:
             return x
         if noise is None:  # As a plain torch module, outside `fit`.
-            noise = self.noise(tuple(x.shape)).draw((), x.device, None)
+            noise = self.noises(tuple(x.shape))[0].draw((), x.device, None)
         return self.disturb(x, noise)
 
 
@@ -44,8 +25,8 @@ class Dropout(Noisy):
 
     layer: layers.Dropout
 
-    def noise(self, shape: Sizes) -> Noise:
-        return Noise(shape, 1 - self.layer.rate)
+    def noises(self, shape: Sizes) -> list[Noise]:
+        return [Noise(shape, 1 - self.layer.rate)]
 
     def disturb(self, x: Tensor, noise: Tensor) -> Tensor:
         return x * (noise.to(x.dtype) * (1 / (1 - self.layer.rate)))
@@ -57,8 +38,8 @@ class GaussianNoise(Noisy):
 
     layer: layers.GaussianNoise
 
-    def noise(self, shape: Sizes) -> Noise:
-        return Noise(shape, None)
+    def noises(self, shape: Sizes) -> list[Noise]:
+        return [Noise(shape, None)]
 
     def disturb(self, x: Tensor, noise: Tensor) -> Tensor:
         return x + noise * self.layer.stddev

@@ -1,14 +1,13 @@
 """All that torch does to a row: the encoder, the network and the heads."""
 
 from collections.abc import Iterable, Sequence
-from math import prod
 from typing import NamedTuple
 
 from torch import Tensor, nn
 
 from seqdsl.nn.encoder import Encoder
 from seqdsl.nn.head import Head
-from seqdsl.nn.network import Network
+from seqdsl.nn.network import Network, Pass
 
 
 class Outputs(NamedTuple):
@@ -27,15 +26,7 @@ class Pipeline(nn.Module):
         self.registered_heads = nn.ModuleList(heads)
 
     def forward(self, prepared: Sequence[Tensor], noise: Iterable[Tensor] = ()) -> Outputs:
-        places = list(zip(self.heads, self.network.outputs, strict=True))
-        early = [place for head, place in places if head.skips_activation]
-        done = self.network.run(self.encoder(prepared), noise, early)
-        raw = [
-            done.logits[place].float()
-            if head.skips_activation
-            else head.raw(done.values[place].float())
-            for head, place in places
-        ]
+        done, raw = self._run(prepared, noise)
         penalties = done.penalties + self.network.weight_penalties()
         return Outputs(raw, sum(penalties[1:], penalties[0]) if penalties else None)
 
@@ -46,22 +37,34 @@ class Pipeline(nn.Module):
 
     def predictions(self, *inputs: Tensor, as_probabilities: bool = False) -> list[Tensor]:
         """What Keras's `predict` gives: each output as it is, a table's numbers in their units."""
-        values = self.network.run(self.encoder(self.encoder.prepare(inputs))).values
+        done, raw = self._run(self.encoder.prepare(inputs), ())
         return [
-            head.decode(values[place]).float()
-            if head.is_scaled or (as_probabilities and head.from_logits)
-            else values[place]
-            for head, place in zip(self.heads, self.network.outputs, strict=True)
+            head.prediction(done.values[place], each, as_probabilities)
+            for head, place, each in zip(self.heads, self.network.outputs, raw, strict=True)
         ]
 
+    def merged(self, *inputs: Tensor) -> list[Tensor]:
+        """Each head's logits or standardised numbers, before any calibration."""
+        raw = self(self.encoder.prepare(inputs)).raw
+        return [head.merged(each) for head, each in zip(self.heads, raw, strict=True)]
+
+    def _run(
+        self, prepared: Sequence[Tensor], noise: Iterable[Tensor]
+    ) -> tuple[Pass, list[Tensor]]:
+        heads = dict(zip(self.network.outputs, self.heads, strict=True))
+        wanted = {place: head.skips_activation for place, head in heads.items()}
+        done = self.network.run(self.encoder(prepared), noise, wanted)
+        return done, [head.raw(done.raw[place].float()) for place, head in heads.items()]
+
     def named_weights(self) -> dict[str, Tensor]:
-        """Keras's order, followed by the embeddings of a table's categories."""
+        """Keras's order, followed by the embeddings of a table's columns."""
         of_layers = {
             f"{layer}/{name}": weight
             for layer, module in self.network.parts()
             for name, weight in module.named_weights().items()
         }
-        return of_layers | {f"categories/{n}": w for n, w in enumerate(self.encoder.parameters())}
+        of_columns = self.encoder.learnt.state_dict(keep_vars=True)
+        return of_layers | {f"columns/{path}": weight for path, weight in of_columns.items()}
 
     def moving_statistics(self) -> dict[str, Tensor]:
         """The buffers that a training pass replaces, by their paths in this module."""
@@ -74,4 +77,4 @@ class Pipeline(nn.Module):
 
     def row_size(self) -> int:
         """How many values one row becomes on its way through."""
-        return sum(map(prod, self.network.shapes))
+        return self.network.row_size() + self.encoder.expansion

@@ -2,16 +2,18 @@
 
 import struct
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from math import nan
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
 
+from seqdsl.runtime.dates import moments
 from seqdsl.runtime.label_reading import NESTED
 from seqdsl.runtime.reader import Feeds, RecordReader
-from seqdsl.runtime.schema import PACKED_INPUT
+from seqdsl.runtime.schema import PACKED_INPUT, NumberColumn
 
 
 class RecordBuffers(threading.local):
@@ -28,9 +30,13 @@ class RecordBuffers(threading.local):
         for name, category in reader.categories.items():
             feeds[schema.input_names[name]] = buffer = np.empty(1, object)
             categories.append((name, buffer, category.exact.get, category.read))
+        numbers_of: Callable[[Any], Sequence[Any]]
+        numbers_of = itemgetter(*names) if len(names) > 1 else partial(_plain, names)
+        if any(column.date for column in schema.numbers):
+            numbers_of = partial(_with_dates, schema.numbers)
         # One attribute, as each look-up on a thread-local object is slow.
         self._state = (
-            itemgetter(*names) if len(names) > 1 else lambda record: [record[n] for n in names],
+            numbers_of,
             struct.Struct(f"{len(names)}d").pack_into,
             numbers.data,
             categories,
@@ -56,3 +62,19 @@ class RecordBuffers(threading.local):
         except (LookupError, TypeError, OverflowError, struct.error):
             return None
         return feeds
+
+
+def _plain(names: Sequence[str], record: Mapping[str, Any]) -> list[Any]:
+    return [record[name] for name in names]
+
+
+def _with_dates(columns: Sequence[NumberColumn], record: Mapping[str, Any]) -> list[Any]:
+    return [_seconds(record[c.name], c) if c.date else record[c.name] for c in columns]
+
+
+def _seconds(value: Any, column: NumberColumn) -> float:
+    """A LookupError leaves whatever is doubtful to the full reader."""
+    found = moments(value)
+    if column.missing or (column.day_first is None and found[True] != found[False]):
+        raise LookupError
+    return found[bool(column.day_first)]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from seqdsl.runtime.array_reading import read_arrays
 from seqdsl.runtime.cells import Cells, Floats
+from seqdsl.runtime.date_reading import read_dates
 from seqdsl.runtime.label_reading import UNSEEN, CategoryReader, coded_labels
 from seqdsl.runtime.number_reading import read_numbers
 from seqdsl.runtime.records import Records, as_records, listed
@@ -59,7 +60,10 @@ class RecordReader:
     def _numbers(
         self, records: Records, column: NumberColumn, cells: Cells, tally: Tally | None
     ) -> Floats:
-        numbers = read_numbers(records, column.name, cells, column.missing, column)
+        if column.date:
+            numbers = read_dates(records, column.name, cells, column.missing, column.day_first)
+        else:
+            numbers = read_numbers(records, column.name, cells, column.missing, column)
         if not self.strict and tally is None:
             return numbers
         span = column.high - column.low

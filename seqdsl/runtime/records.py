@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +29,8 @@ class Records:
     rows_before: int = 0
     decimal: DecimalMark | None = None
     """The decimal mark that the file shows, or that the user stated."""
+    date_orders: dict[str | None, bool] = field(default_factory=dict)
+    """Whether the day comes first, by column or for all. A file's batches share this dict."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0

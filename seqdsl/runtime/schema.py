@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
 Label = bool | int | float | str
 DecimalMark = Literal[".", ","]
-Scale = Literal["standard", "robust", "log", "none"]
+Scale = Literal["standard", "robust", "quantile", "log", "none"]
 
 PACKED_INPUT = "numbers"
 MOST_NUMBER_INPUTS = 64  # A call's cost grows with the square of the number of inputs.
@@ -29,6 +29,28 @@ class Target:
 
 
 @dataclass(frozen=True)
+class Uncertainty:
+    """What was fitted on held-out rows for one target, after training."""
+
+    target: str
+    scale: float = 1.0
+    shift: float = 0.0
+    """Probabilities come from `logits * scale + shift`."""
+    threshold: float | None = None
+    """The probability of the positive class from which it is predicted."""
+    coverage: float | None = None
+    reach: tuple[float, ...] = ()
+    """`(a, b, least)`: intervals reach `max(a + b * y, least)` either side of the scaled `y`."""
+
+
+class NumberEmbedding(NamedTuple):
+    kind: Literal["piecewise", "periodic"]
+    size: int
+    dimensions: int
+    sigma: float = 0.0
+
+
+@dataclass(frozen=True)
 class NumberColumn:
     """Missing values become `fill`; then the column is scaled as a number `Target` is."""
 
@@ -46,6 +68,18 @@ class NumberColumn:
     decimal: DecimalMark | None = None
     percent: bool = False
     """Whether training wrote the values with a percent sign."""
+    knots: tuple[tuple[float, float], ...] = ()
+    """Under the quantile scale: values, each with what it becomes."""
+    clip: float | None = None
+    embeddings: tuple[NumberEmbedding, ...] = ()
+    date: bool = False
+    """Whether the numbers are Unix seconds, which may arrive as text."""
+    day_first: bool | None = None
+    cycles: tuple[float, ...] = ()
+    """Periods in seconds. The network gets a sine and a cosine of each."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "embeddings", tuple(NumberEmbedding(*e) for e in self.embeddings))
 
 
 @dataclass(frozen=True)
@@ -98,11 +132,18 @@ class Schema:
     targets: tuple[Target, ...] = ()
     layout: tuple[str, ...] = ()
     """Every column of the training table in order, which is how rows without names are read."""
+    uncertainty: tuple[Uncertainty, ...] = ()
+
+    @property
+    def number_width(self) -> int:
+        return len(self.numbers) + 2 * sum(len(column.cycles) for column in self.numbers)
 
     @property
     def width(self) -> int:
         """How many values the network gets for a row of a table."""
-        return len(self.numbers) + sum(c.dimensions or len(c.shares) for c in self.categories)
+        embedded = sum(each.dimensions for column in self.numbers for each in column.embeddings)
+        of_categories = sum(c.dimensions or len(c.shares) for c in self.categories)
+        return self.number_width + embedded + of_categories
 
     @property
     def packs_numbers(self) -> bool:
@@ -118,6 +159,8 @@ class Schema:
     def input_names(self) -> dict[str, str]:
         """Each column's input: its own name, after `input_` if that is empty or reserved."""
         reserved = {"", *(name for target in self.targets for name in self.output_names(target))}
+        numeric = [target for target in self.targets if target.kind == "number"]
+        reserved.update(name for target in numeric for name in self.interval_names(target))
         if self.packs_numbers:
             reserved.add(PACKED_INPUT)
         taken = reserved | set(self.features)
@@ -136,6 +179,13 @@ class Schema:
 
     def output_names(self, target: Target) -> tuple[str, str]:
         return f"prediction{self.suffix(target)}", f"probabilities{self.suffix(target)}"
+
+    def interval_names(self, target: Target) -> tuple[str, str]:
+        return f"lower{self.suffix(target)}", f"upper{self.suffix(target)}"
+
+    def uncertainty_of(self, target: Target) -> Uncertainty:
+        fitted = (each for each in self.uncertainty if each.target == target.name)
+        return next(fitted, Uncertainty(target.name))
 
     def to_json(self) -> dict[str, Any]:
         parts = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -156,6 +206,7 @@ class Schema:
             read(ArrayInput, "arrays"),
             read(Target, "targets"),
             tuple(data["layout"]),
+            read(Uncertainty, "uncertainty"),
         )
 
 

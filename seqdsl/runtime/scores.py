@@ -22,20 +22,30 @@ def score(schema: Schema, truths: Sequence[Array], answers: Mapping[str, Array])
         prediction, probabilities = schema.output_names(target)
         with np.errstate(all="ignore"):
             if target.kind == "classes":
-                found = _of_classes(truth, answers[probabilities].astype(np.float64))
+                threshold = schema.uncertainty_of(target).threshold
+                found = _of_classes(truth, answers[probabilities].astype(np.float64), threshold)
             elif target.kind == "flags":
                 found = _of_flags(truth, answers[probabilities].astype(np.float64))
             else:
                 found = _of_numbers(truth, answers[prediction].astype(np.float64))
+        lower, upper = map(answers.get, schema.interval_names(target))
+        if lower is not None and upper is not None:
+            found["coverage"] = _mean((lower <= truth.ravel()) & (truth.ravel() <= upper))
+            found["interval_width"] = _mean(upper - lower)
         for name, value in found.items():
             defined = not isinstance(value, float) or isfinite(value)
             metrics[name + schema.suffix(target)] = value if defined else None
     return metrics
 
 
-def _of_classes(truth: Array, probabilities: Array) -> dict[str, Any]:
+def _of_classes(truth: Array, probabilities: Array, threshold: float | None) -> dict[str, Any]:
     count = probabilities.shape[1]
-    chosen = probabilities.argmax(axis=1)
+    chosen, decisions = probabilities.argmax(axis=1), {}
+    if threshold is not None:
+        chosen = probabilities[:, 1] > np.float32(threshold)
+        right, said, positive = np.sum(chosen & (truth == 1)), chosen.sum(), truth.sum()
+        ratios = {"precision": right / said, "recall": right / positive}
+        decisions = ratios | {"f1": 2 * right / (said + positive)}
     confusion = None
     if count <= _MOST_CONFUSED_CLASSES:
         pairs = np.bincount(truth * count + chosen, minlength=count * count)
@@ -45,6 +55,7 @@ def _of_classes(truth: Array, probabilities: Array) -> dict[str, Any]:
         "accuracy": _mean(chosen == truth),
         "log_loss": _log_loss(probabilities[np.arange(len(truth)), truth]),
         "auc": _mean([_auc(truth == index, probabilities[:, index]) for index in scored]),
+        **{name: float(value) for name, value in decisions.items()},
         "confusion": confusion,
     }
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from seqdsl.errors import SeqdslError
+from seqdsl.layers.base import Tensor
 
 _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -21,6 +22,8 @@ _OPERATORS: dict[type[ast.AST], Callable[..., Any]] = {
 
 
 def calculate(symbol: ast.operator | ast.unaryop, *operands: Any) -> Any:
+    if isinstance(symbol, ast.Add | ast.Mult) and all(isinstance(x, Tensor) for x in operands):
+        return _OPERATORS[type(symbol)](*operands)
     if type(symbol) not in _OPERATORS or any(type(x) not in (int, float) for x in operands):
         help = "list the layers one by one, and join tensors with Add() or Concatenate()"
         raise SeqdslError("a spec has only + - * / // % and **, on numbers", help)

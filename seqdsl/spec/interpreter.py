@@ -1,22 +1,27 @@
 """Reads a spec's statements under a closed grammar. Nothing in them is ever run as Python."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from seqdsl import layers
 from seqdsl.data import Source
 from seqdsl.errors import DeclarationError, SeqdslError, did_you_mean
 from seqdsl.layers.base import Input, Layer, Tensor
+from seqdsl.layers.blocks import Block, Repeat
 from seqdsl.models import Sequential
 from seqdsl.models.base import BaseModel
 from seqdsl.spec.arithmetic import calculate
+from seqdsl.spec.choices import Open
 from seqdsl.spec.methods import Compile, Fit
 from seqdsl.spec.names import look_up
 from seqdsl.spec.places import Places
 from seqdsl.spec.shapes import Unreadable
 from seqdsl.vocabulary.publishing import is_word
 from seqdsl.vocabulary.word import UNKNOWN, Word, is_unknown
+
+Chooser = Callable[[str, Open], Any]
+"""Fills in an open value, which is named by its place."""
 
 DEEPEST = 50
 MOST_VALUES = 1_000_000
@@ -33,8 +38,8 @@ _GRAMMAR = "a spec holds assignments, seqdsl's words, and model.add, compile, fi
 class Interpreter:
     """A value that is at fault becomes `UNKNOWN`, so that reading goes on and nothing cascades."""
 
-    def __init__(self, places: Places, spoiled: set[str]) -> None:
-        self.places = places
+    def __init__(self, places: Places, spoiled: set[str], choose: Chooser | None) -> None:
+        self.places, self._choose = places, choose
         self.variables: dict[str, Any] = dict.fromkeys(spoiled, UNKNOWN)
         self.models: list[BaseModel] = []
         self.sources: list[Source] = []
@@ -170,7 +175,11 @@ class Interpreter:
     def _word(
         self, word: type[Word], call: ast.Call, args: list[Any], kwargs: dict[str, Any]
     ) -> Any:
-        if word is Sequential and args and isinstance(args[0], list | tuple):
+        if (
+            issubclass(word, Sequential | Block | Repeat)
+            and args
+            and isinstance(args[0], list | tuple)
+        ):
             args[0] = [Unreadable() if layer is UNKNOWN else layer for layer in args[0]]
         values, problems = word.bind(args, kwargs)
         self.places.report_problems(problems, call, word)
@@ -184,12 +193,20 @@ class Interpreter:
         except DeclarationError as error:
             self.places.report_problems(error.problems, call, word)
             return UNKNOWN
+        if isinstance(made, Open):
+            return self._chosen(made, call)
         self.places.remember(made, call)
         if isinstance(made, BaseModel):
             self.models.append(made)
         elif isinstance(made, Source):
             self.sources.append(made)
         return made
+
+    def _chosen(self, word: Open, call: ast.Call) -> Any:
+        if self._choose is None:
+            self.places.report(call, "this value is left open", "search it with seqdsl tune")
+            return word.first()
+        return self._choose(f"line {call.lineno}, column {call.col_offset + 1}", word)
 
     def _method(
         self, model: Any, method: str, call: ast.Call, args: list[Any], kwargs: dict[str, Any]

@@ -11,7 +11,7 @@ from seqdsl.files import decode_text
 from seqdsl.models.base import BaseModel
 from seqdsl.spec.checks import check_model, fit_problems
 from seqdsl.spec.diagnostics import SpecError
-from seqdsl.spec.interpreter import Interpreter
+from seqdsl.spec.interpreter import Chooser, Interpreter
 from seqdsl.spec.places import Places
 from seqdsl.spec.syntax import parse_statements
 
@@ -43,7 +43,7 @@ def load_spec(path: str | PathLike[str]) -> BaseModel:
     return open_spec(Path(path)).finish()
 
 
-def open_spec(path: Path) -> Spec:
+def open_spec(path: Path, choose: Chooser | None = None) -> Spec:
     if path.suffix.lower() in (".csv", ".tsv", ".parquet", ".xlsx", ".npz", ".onnx"):
         raise SeqdslError(f"{path} is not a spec", "give a .seq file, and any data with --data")
     with path.open("rb") as file:
@@ -52,16 +52,18 @@ def open_spec(path: Path) -> Spec:
         raise SeqdslError(
             f"{path} is too large for a spec, which may have 1 MB", "give a .seq file"
         )
-    return read_spec(decode_text(content, str(path)), str(path), path.parent)
+    return read_spec(decode_text(content, str(path)), str(path), path.parent, choose)
 
 
-def read_spec(text: str, path: str = "<spec>", folder: Path = Path()) -> Spec:
+def read_spec(
+    text: str, path: str = "<spec>", folder: Path = Path(), choose: Chooser | None = None
+) -> Spec:
     lines = (
         text.encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n").split("\n")
     )
     places = Places(lines)
     statements, places.diagnostics, spoiled = parse_statements(lines)
-    interpreter = Interpreter(places, spoiled)
+    interpreter = Interpreter(places, spoiled, choose)
     for statement in statements:
         interpreter.run(statement)
     for source in interpreter.sources:

@@ -73,6 +73,14 @@ class Fit(Method):
     initial_epoch: Natural = 0
     """The number of the first epoch; `epochs` is then the one to stop at."""
     _: KW_ONLY
+    calibrate: bool = False
+    """Rescale the probabilities so that they come true as often as they say, on validation rows."""
+    threshold: Literal["f1", "balanced_accuracy", "accuracy"] | Share | None = None
+    """For two classes: the probability above which the answer is yes, or a metric to choose it."""
+    intervals: Share | None = None
+    """For numbers: add `lower` and `upper`, which hold this share of the true values."""
+    refit: Literal[False, True, "all"] = False
+    """Then train again on the validation rows too, or on "all", for the epochs found best."""
     device: Device = "auto"
     """Where to train. "auto" takes the GPU if there is one."""
     engine: Literal["auto", "eager"] = "auto"
@@ -96,6 +104,10 @@ class Fit(Method):
         if isinstance(self.x, Source) and self.y is not None:
             message = f"a {self.x.title()} holds its own targets, so fit takes no y"
             yield Problem(message, "name the other arguments, as in epochs=10", self, "y")
+        for name in ("calibrate", "threshold", "intervals"):
+            wanted = getattr(self, name)
+            if wanted and not self.validates and (name != "threshold" or isinstance(wanted, str)):
+                yield Problem(f"{name} needs held-out rows", "add validation_split=0.1", self, name)
         if self.validation_data is not None and self.validation_split:
             message = "fit takes validation_split or validation_data, not both"
             yield Problem(message, "keep one", self, "validation_split")

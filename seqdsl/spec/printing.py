@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from seqdsl.data import Source
 from seqdsl.layers.base import Tensor
+from seqdsl.layers.blocks import Block
 from seqdsl.layers.graph import Graph
 from seqdsl.spec.methods import Compile, Fit
 from seqdsl.vocabulary.word import Word, write_value
@@ -17,7 +18,7 @@ def write_layers(graph: Graph, name: str | None, as_chain: bool) -> str:
     in_line = len(graph.layers) == len(graph.calls) and not any(x.merges for x in graph.layers)
     if as_chain and in_line:
         entries = [entry for entry in graph.inputs if entry.written_arguments()]
-        lines = "".join(f"    {word!r},\n" for word in (*entries, *graph.layers))
+        lines = "".join(_listed(word, "    ") for word in (*entries, *graph.layers))
         return f"model = Sequential([\n{lines}]{named})\n"
 
     def listed(tensors: Sequence[Tensor]) -> str:
@@ -59,6 +60,14 @@ def write_spec(model: str, plan: Fit | None) -> str:
     if isinstance(checking, Source):
         sources += _write_source("validation", checking)
     return f"{sources}\n{model}{_call('model.fit', fit.written_arguments())}"
+
+
+def _listed(word: Word, indent: str) -> str:
+    if not isinstance(word, Block):
+        return f"{indent}{word!r},\n"
+    inner = "".join(_listed(layer, f"{indent}    ") for layer in word.layers)
+    rest = "".join(f", {argument}" for argument in word.written_arguments()[1:])
+    return f"{indent}{word.title()}([\n{inner}{indent}]{rest}),\n"
 
 
 class _Variable:

@@ -9,7 +9,7 @@ from seqdsl.errors import DeclarationError, Problem
 from seqdsl.layers.base import Layer, Sizes, Tensor, Weight
 from seqdsl.layers.graph import Graph
 
-MOST_PARAMETERS = 1_000_000_000
+MOST_PARAMETERS = 200_000_000
 MOST_VALUES_IN_A_ROW = 100_000_000
 
 

@@ -30,6 +30,8 @@ def answer_table(
             columns += _spread(
                 f"probability{schema.suffix(target)}", answers[probabilities], labels
             )
+        for bound in schema.interval_names(target):
+            columns += _spread(bound, answers[bound]) if bound in answers else ()
     headers = [name for name, _ in columns]
     if twice := next((name for name in (*kept, *names) if headers.count(name) > 1), None):
         message = f"the output would have two columns called {twice!r}"

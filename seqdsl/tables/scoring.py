@@ -25,6 +25,7 @@ class FileScorer:
     predictor: Predictor
     path: Path
     decimal: DecimalMark | None = None
+    day_first: bool | None = None
     _tally: Tally = field(default_factory=Tally)
     _notes: list[str] = field(default_factory=list)
 
@@ -88,7 +89,9 @@ class FileScorer:
         schema = self.predictor.schema
         known = (*schema.features, *(target.name for target in schema.targets), *more_names)
         hints = Hints(known, self.decimal, self._notes.append)
-        for records in ahead(read_batches(self.path, hints)):
+        orders: dict[str | None, bool] = {} if self.day_first is None else {None: self.day_first}
+        for batch in ahead(read_batches(self.path, hints)):
+            records = replace(batch, date_orders=orders)
             if records.names is None and not records.rows_before:
                 if not records.columns:
                     raise InputError(f"{records.origin} is empty", "give at least a header")

@@ -41,7 +41,7 @@ def export(learner: Learner, spec: str, scores: Scores, rows: Rows | None = None
     samples = [_made_up(learner.schema), rows or learner.splits.get("train")]
     try:
         graph = _graph(learner, learner.examples(_made_up(learner.schema)))
-        model = serialize(graph, write_metadata(learner.schema, spec, scores), "seqdsl")
+        model = serialize(graph, write_metadata(learner.published, spec, scores), "seqdsl")
         session = open_session(model)
         for sample in filter(None, samples):
             _check(learner, session, graph, sample)
@@ -108,6 +108,8 @@ def _expectations(learner: Learner, examples: Examples) -> dict[str, Expectation
             expected[name] = Expectation(values, np.abs(shares - 0.5) < margin)
         else:
             lead = np.diff(np.sort(shares)[:, -2:])[:, 0]
+            if (threshold := learner.published.uncertainty_of(target).threshold) is not None:
+                lead = np.abs(shares[:, 1] - threshold)
             expected[name] = Expectation(_labels(target)[values], lead < 2 * margin)
     return expected
 

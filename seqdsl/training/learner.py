@@ -1,6 +1,7 @@
 """A model's living state: its weights, its preprocessing and how far its training has come."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import NDArray
@@ -10,13 +11,15 @@ from seqdsl.nn.encoder import Encoder
 from seqdsl.nn.head import Head
 from seqdsl.nn.network import Network
 from seqdsl.nn.pipeline import Pipeline
-from seqdsl.runtime.schema import Schema, Target
+from seqdsl.runtime.schema import Schema, Target, Uncertainty
 from seqdsl.runtime.scores import score
 from seqdsl.spec.checks import Checked
 from seqdsl.spec.heads import assign_targets, figures
+from seqdsl.spec.methods import Fit
 from seqdsl.training.examples import Examples
 from seqdsl.training.inference import compute, evaluate
 from seqdsl.training.step import Memory
+from seqdsl.training.uncertainty import fit_uncertainty
 from seqdsl.training.weighting import class_numbers
 from seqdsl.utils.seeds import Seeds
 
@@ -28,11 +31,13 @@ class Learner:
         self.seeds = seeds
         self.memory: Memory = {}
         self.steps = self.epochs = 0
+        self.is_training = False
         self.about: dict[str, Any] = {}
         """The device, engine and duration of the last fit. Empty before the first."""
         self.splits: dict[str, Rows] = {}
         """The rows of the last fit, which score the model and check its export."""
         self.stored_scores: Scores = {}
+        self._uncertainty: tuple[Uncertainty, ...] = ()
         self._encoder = Encoder(schema, seeds.generator("categories"))
         self.rebuild(schema, checked)
 
@@ -46,6 +51,32 @@ class Learner:
         self.pipeline = Pipeline(
             self._encoder, network, list(heads), list(figures(checked.heads))
         ).eval()
+        self.adjust(self._uncertainty)
+
+    @property
+    def published(self) -> Schema:
+        """The schema as files hold it, with what was fitted after training."""
+        return replace(self.schema, uncertainty=self._uncertainty)
+
+    def adjust(self, uncertainty: Iterable[Uncertainty]) -> None:
+        """Calibrate the answers; with nothing, undo that, as any change of the weights must."""
+        self._uncertainty = tuple(uncertainty)
+        published = self.published
+        for head in self.pipeline.heads:
+            head.fitted = [published.uncertainty_of(target) for target in head.targets]
+
+    def fit_uncertainty(self, plan: Fit) -> None:
+        examples = self.examples(
+            "validation" if plan.validates else self.splits["train"].take(slice(1))
+        )
+        outputs = compute(self.pipeline, self.pipeline.merged, examples)
+        fitted = []
+        for head, raw, truth in zip(self.pipeline.heads, outputs, examples.truths, strict=True):
+            goal = head.goal(head.spread_out(truth)).numpy()
+            for n, target in enumerate(head.targets):
+                own = slice(n, n + 1) if len(head.targets) > 1 else slice(None)
+                fitted.append(fit_uncertainty(target, raw[:, own], goal[:, own], plan))
+        self.adjust(fitted)
 
     def examples(self, rows: Rows | str) -> Examples:
         rows = self.splits[rows] if isinstance(rows, str) else rows
@@ -53,12 +84,13 @@ class Learner:
 
     def outputs(self) -> list[tuple[str, Target]]:
         """The name and target of each of the pipeline's `answers`."""
-        return [
-            (name, target)
-            for targets in self._targets
-            for target in targets
-            for name in self.schema.output_names(target)[: 1 if target.kind == "number" else 2]
-        ]
+        schema, outputs = self.published, []
+        for target in (target for targets in self._targets for target in targets):
+            prediction, probabilities = schema.output_names(target)
+            bounds = schema.interval_names(target) if schema.uncertainty_of(target).reach else ()
+            names = (prediction, *(bounds if target.kind == "number" else [probabilities]))
+            outputs += [(name, target) for name in names]
+        return outputs
 
     def answers(self, examples: Examples) -> dict[str, NDArray[Any]]:
         results = compute(self.pipeline, self.pipeline.answers, examples)
@@ -67,9 +99,14 @@ class Learner:
     def scores(self) -> Scores:
         """For each split: what `seqdsl evaluate` reports, then the model's own loss and metrics."""
         in_order = [split for split in ("train", "validation", "test") if split in self.splits]
-        return {split: self._score(self.splits[split]) for split in in_order} or self.stored_scores
+        fresh = {split: self.score(self.splits[split]) for split in in_order}
+        return self.stored_scores | fresh
 
-    def _score(self, rows: Rows) -> dict[str, Any]:
+    def figures(self, rows: Rows) -> dict[str, float]:
+        """The model's own loss and metrics."""
+        return evaluate(self.pipeline, self.examples(rows))
+
+    def score(self, rows: Rows) -> dict[str, Any]:
         examples = self.examples(rows)
         truths: Sequence[NDArray[Any]] = [
             class_numbers(truth) if target.kind == "classes" else truth
@@ -79,6 +116,6 @@ class Learner:
             not t.shape or t.shape == x.shape[1:]
             for t, x in zip(self.schema.targets, truths, strict=True)
         )
-        standard = score(self.schema, truths, self.answers(examples)) if comparable else {}
+        standard = score(self.published, truths, self.answers(examples)) if comparable else {}
         own = evaluate(self.pipeline, examples)
         return standard | {name: value for name, value in own.items() if name not in standard}

@@ -2,13 +2,13 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Protocol
 
 import torch
 from torch import Tensor
 
-from seqdsl.callbacks.base import History, Logs
+from seqdsl.callbacks.base import Callback, History, Logs
 from seqdsl.errors import SeqdslError
 from seqdsl.nn.rules import rule_for
 from seqdsl.spec.heads import figures
@@ -30,20 +30,39 @@ class Progress(Protocol):
     def say(self, text: str) -> None: ...
 
 
+class Journal(Protocol):
+    """Keeps a fit's progress, so that it can go on after the process has died."""
+
+    def restore(self) -> None: ...
+
+    def resume(self, history: History, hooks: Sequence[Callback]) -> None: ...
+
+    def is_due(self) -> bool: ...
+
+    def write(self, history: History, hooks: Sequence[Callback]) -> None: ...
+
+
 class DivergenceError(SeqdslError, ArithmeticError):
     """The loss or the weights are no longer numbers."""
 
 
-def fit(model: Any, learner: Learner, plan: Fit, progress: Progress) -> History:
+def fit(
+    model: Any, learner: Learner, plan: Fit, progress: Progress, journal: Journal | None
+) -> History:
     """`model` is what callbacks see: its `optimizer` and `stop_training` are obeyed."""
     device, started = choose_device(plan.device), time.perf_counter()
+    learner.adjust(())
     try:
         learner.pipeline.to(device).train()
+        learner.is_training = True
         training = _Training(model, learner, plan, progress, device)
         with training.engine.running():
-            history = training.run()
+            history = training.run(journal)
     finally:
+        learner.is_training = False
         learner.pipeline.cpu().eval()
+    if plan.calibrate or plan.intervals or plan.threshold is not None:
+        learner.fit_uncertainty(plan)
     seconds = time.perf_counter() - started
     learner.about = {"device": device.type, "engine": training.engine.name, "fit_seconds": seconds}
     return history
@@ -66,7 +85,7 @@ class _Training:
         )
         self.chunk_steps = 1 if self.batch_hooks else self.engine.chunk_steps
 
-    def run(self) -> History:
+    def run(self, journal: Journal | None) -> History:
         history, epochs = History(), range(self.plan.initial_epoch, self.plan.epochs)
         steps = -(-self.examples.rows // self.batch_size)
         self.model.stop_training, self.model.history = False, history
@@ -75,6 +94,9 @@ class _Training:
             hook.figures = figures(self.learner.checked.heads, self.plan.validates)
             hook.say = self.progress.say
             hook.on_train_begin({})
+        if journal:
+            journal.resume(history, self.hooks)
+            epochs = epochs[len(history.epoch) :]
         self._load()
         self.progress.begin(self.engine.device.type, self.engine.name, epochs, steps)
         logs: Logs = {}
@@ -85,6 +107,10 @@ class _Training:
                 self.progress.finish_epoch(epoch, logs)
                 if self.model.stop_training:
                     break
+                if journal and journal.is_due():
+                    if not self.hooks:
+                        self._store()
+                    journal.write(history, self.hooks)
         except KeyboardInterrupt:
             self._store()
             raise

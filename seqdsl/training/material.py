@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from seqdsl.data import Arrays, Source, Table
 from seqdsl.errors import DeclarationError, InputError, Problem, raise_problems
 from seqdsl.features.dataset import Rows, load_table
+from seqdsl.features.splits import Fold, split_rows
 from seqdsl.layers.base import Sizes
 from seqdsl.layers.graph import Graph
 from seqdsl.runtime.schema import ArrayInput, Schema, Target
@@ -18,6 +19,7 @@ from seqdsl.spec.heads import assign_targets, find_heads
 from seqdsl.spec.methods import Compile, Fit
 from seqdsl.spec.tasks import Wanted, target_problems
 from seqdsl.training import arrays
+from seqdsl.training.uncertainty import uncertainty_problems
 from seqdsl.training.weighting import weigh
 
 
@@ -27,24 +29,41 @@ class Material:
     checked: Checked
     splits: dict[str, Rows]
     notes: list[str]
+    together: Rows | None = None
+    """The rows of a refit."""
 
 
 def gather(
-    graph: Graph, compiled: Compile, plan: Fit, seed: int, known: Schema | None = None
+    graph: Graph,
+    compiled: Compile,
+    plan: Fit,
+    seed: int,
+    known: Schema | None = None,
+    fold: Fold | None = None,
 ) -> Material:
     """`known` is the schema of an earlier fit, whose preprocessing is then kept."""
     if known and bool(known.arrays) == isinstance(plan.x, Table):
         kind = "arrays" if known.arrays else "a Table"
         message = f"this model was fitted on {kind}, so it takes {kind} again"
         raise DeclarationError(Problem(message, "or make a new model", plan, "x"))
-    read = _from_table if isinstance(plan.x, Table) else _from_arrays
-    material = read(graph, compiled, plan, seed, known)
+    if isinstance(plan.x, Table):
+        material = _from_table(graph, compiled, plan, seed, known, fold)
+    else:
+        material = _from_arrays(graph, compiled, plan, seed, known, fold)
     if plan.validation_data is not None:
         held_out = _validation_plan(plan)
         rows = gather(graph, compiled, held_out, seed, material.schema).splits["train"]
         material.splits["validation"] = rows
+    raise_problems(uncertainty_problems(material.schema, plan))
+    joined = ("train", "validation", "test")[: 3 if plan.refit == "all" and not fold else 2]
+    if (
+        plan.refit
+        and len(parts := [material.splits[s] for s in joined if s in material.splits]) > 1
+    ):
+        material.together = Rows.joined(parts)
     if plan.class_weight is not None:
-        weigh(material.splits["train"], material.schema, plan)
+        for rows in filter(None, (material.splits["train"], material.together)):
+            weigh(rows, material.schema, plan)
     return material
 
 
@@ -76,7 +95,7 @@ def check_against(
 
 
 def _from_table(
-    graph: Graph, compiled: Compile, plan: Fit, seed: int, known: Schema | None
+    graph: Graph, compiled: Compile, plan: Fit, seed: int, known: Schema | None, fold: Fold | None
 ) -> Material:
     table, heads = plan.x, find_heads(graph, compiled)
     if len(graph.inputs) > 1:
@@ -92,7 +111,13 @@ def _from_table(
     }
     tasks = [owners[position].task for position in sorted(owners)]
     dataset = load_table(
-        table, tasks, seed=seed, validation_split=plan.validation_split, schema=known
+        table,
+        tasks,
+        seed=seed,
+        validation_split=plan.validation_split,
+        schema=known,
+        sample_weight=plan.sample_weight,
+        fold=fold,
     )
     schema = dataset.schema
     checked = check_model(graph, compiled, row_shapes(schema))
@@ -117,7 +142,7 @@ def _wanted(target: Target, truth: NDArray[Any]) -> Wanted:
 
 
 def _from_arrays(
-    graph: Graph, compiled: Compile, plan: Fit, seed: int, known: Schema | None
+    graph: Graph, compiled: Compile, plan: Fit, seed: int, known: Schema | None, fold: Fold | None
 ) -> Material:
     given: dict[str, Any] = {"train": (plan.x, plan.y)}
     if isinstance(plan.x, Arrays):
@@ -138,6 +163,10 @@ def _from_arrays(
         feeds = {each.name: array for each, array in zip(inputs, features, strict=True)}
         splits[split] = Rows(feeds, truths, weights)
     assert known is not None
+    if fold:
+        rows, numbers = splits["train"], np.arange(len(splits["train"]))
+        parts = split_rows(numbers, 0 * numbers, {"test": 0}, seed, fold=fold)
+        splits = {name: rows.take(part) for name, part in parts.items()}
     if plan.validation_split:
         rows = splits["train"]
         if not 0 < (kept := int(len(rows) * (1 - plan.validation_split))) < len(rows):

@@ -4,15 +4,12 @@ from typing import Any
 
 from seqdsl.data import Arrays, Table
 from seqdsl.errors import raise_problems
-from seqdsl.features.dataset import Rows
+from seqdsl.features.dataset import Rows, read_named
 from seqdsl.features.graph import read_records
 from seqdsl.layers.graph import Graph
 from seqdsl.runtime.schema import Schema
 from seqdsl.spec.checks import check_model
 from seqdsl.spec.methods import Compile
-from seqdsl.tables.headers import Hints
-from seqdsl.tables.reading import read_table
-from seqdsl.tables.sources import locate
 from seqdsl.training import arrays
 from seqdsl.training.material import array_schema
 
@@ -21,7 +18,7 @@ def read_unlabelled(
     graph: Graph, compiled: Compile | None, x: Any, known: Schema | None
 ) -> tuple[Schema, Rows]:
     if known and not known.arrays:
-        return known, read_records(known, _records(x, known) if isinstance(x, Table) else x)
+        return known, read_records(known, read_named(x, known, []) if isinstance(x, Table) else x)
     if isinstance(x, Arrays):
         splits = arrays.read_archive(x)
         x = splits.get("test", splits["train"])[0]
@@ -31,9 +28,3 @@ def read_unlabelled(
     arrays.check_indices(graph, features)
     feeds = {each.name: array for each, array in zip(inputs, features, strict=True)}
     return array_schema(inputs, checked), Rows(feeds)
-
-
-def _records(table: Table, schema: Schema) -> Any:
-    if table.source is not None and not isinstance(table.source, str):
-        return table.source
-    return read_table(locate(table), Hints(schema.layout, table.decimal, lambda note: None))

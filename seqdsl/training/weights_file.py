@@ -4,6 +4,8 @@ One file is replaced in one stroke, so a run is never half of one save and half 
 """
 
 import json
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -27,11 +29,12 @@ class Saved(NamedTuple):
 
     @property
     def schema(self) -> Schema:
-        return Schema.from_json(self.record["schema"])
+        return replace(Schema.from_json(self.record["schema"]), uncertainty=())
 
     def restore_weights(self, learner: Learner) -> None:
         arrays = [self.tensors[f"weight/{n}"].numpy() for n in range(len(self.record["weights"]))]
         copy_in(learner.pipeline.named_weights(), arrays)
+        learner.adjust(Schema.from_json(self.record["schema"]).uncertainty)
 
     def restore_training(self, learner: Learner) -> None:
         learner.steps, learner.epochs = self.record["steps"], self.record["epochs"]
@@ -43,15 +46,18 @@ class Saved(NamedTuple):
         }
 
 
-def pack(learner: Learner, with_optimizer: bool, **record: Any) -> bytes:
+def pack(
+    learner: Learner, with_optimizer: bool, others: Mapping[str, Tensor], **record: Any
+) -> bytes:
     weights = learner.pipeline.named_weights()
     memory = [learner.memory.get(name, []) if with_optimizer else [] for name in weights]
     tensors = {f"weight/{n}": weight for n, weight in enumerate(weights.values())}
     tensors |= {f"memory/{n}/{k}": x for n, kept in enumerate(memory) for k, x in enumerate(kept)}
+    tensors |= others
     record |= {
         "format": FORMAT,
         "version": __version__,
-        "schema": learner.schema.to_json(),
+        "schema": learner.published.to_json(),
         "seeds": learner.seeds,
         "steps": learner.steps if with_optimizer else 0,
         "epochs": learner.epochs,

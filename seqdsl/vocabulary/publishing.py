@@ -18,6 +18,7 @@ MODULES = (
     "losses",
     "metrics",
     "callbacks",
+    "spec.choices",
 )
 
 

@@ -26,6 +26,13 @@ Share = Annotated[float, Rule("a number from 0 up to but not including 1", lambd
 Probability = Annotated[float, Rule("a number from 0 to 1", lambda x: 0 <= x <= 1)]
 
 
+class Spliced:
+    """Stands in a list for several items."""
+
+    def items(self) -> Sequence[Any]:
+        raise NotImplementedError
+
+
 class Mismatch(Exception):
     """A value does not fit a type. `help` is set when it came close."""
 
@@ -80,7 +87,10 @@ def convert(value: Any, hint: Any) -> Any:
         names = [choice for choice in arguments if isinstance(choice, str)]
         raise Mismatch(value, hint, did_you_mean(value, names) if isinstance(value, str) else None)
     if origin is Sequence and isinstance(value, list | tuple):
-        return tuple(convert(item, arguments[0]) for item in value)
+        items = (
+            x for item in value for x in (item.items() if isinstance(item, Spliced) else [item])
+        )
+        return tuple(convert(item, arguments[0]) for item in items)
     if origin is Mapping and isinstance(value, Mapping):
         return {convert(k, arguments[0]): convert(v, arguments[1]) for k, v in value.items()}
     if origin is not None:

@@ -95,11 +95,11 @@ class Word:
         return cls.__name__
 
     @classmethod
-    def members(cls) -> Iterator[type[Self]]:
+    def kinds(cls) -> Iterator[type[Self]]:
         """Every word of seqdsl's own in this family."""
         if not cls.abstract and cls.__module__.startswith("seqdsl."):
             yield cls
-        yield from {word: None for family in cls.__subclasses__() for word in family.members()}
+        yield from {word: None for family in cls.__subclasses__() for word in family.kinds()}
 
     @classmethod
     def bind(
@@ -160,6 +160,8 @@ class Word:
             return convert(value, cls.fields[name].type)
         except Mismatch as mismatch:
             help = mismatch.help or f"change {name} to {mismatch.wanted}"
+            if type(mismatch.value).__name__ in ("Choice", "Range"):
+                help = "an open value stands in a spec file, for seqdsl tune"
             message = f"{cls.title()}'s {name} cannot be {mismatch.given}"
             raise DeclarationError(Problem(message, help, argument=name)) from None
 
@@ -185,10 +187,10 @@ class Named(Word, abstract=True):
             return value()
         if not isinstance(value, str):
             raise Mismatch(value, cls)
-        for member in cls.members():
+        for member in cls.kinds():
             if member.is_called(value):
                 return member.from_name(value)
-        names = [name for member in cls.members() for name in member.names()]
+        names = [name for member in cls.kinds() for name in member.names()]
         raise unknown_name(value, cls, names)
 
     def as_name(self) -> str | None:

@@ -69,7 +69,6 @@ def test_a_seed_gives_one_model_from_the_command_line_and_from_python(cli, tmp_p
     set_random_seed(3)
     model = load_spec(spec)
     model.fit(device="cpu")
-    model.plan.device = "auto"
     model.export(tmp_path / "python.onnx")
     a, b, c = ((tmp_path / name / "model.onnx").read_bytes() for name in "abc")
     assert a == b == (tmp_path / "python.onnx").read_bytes() != c

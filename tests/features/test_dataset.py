@@ -101,12 +101,11 @@ def test_useless_columns_are_left_out_aloud():
         CustomerId=rows * 7,
         name=[f"person {row}" for row in rows],
         same=1,
-        day=[f"2024-01-{row % 20 + 1:02}" for row in rows],
         salary=rows * 7,
     )
     dataset = fitted(frame, "y")
     assert dataset.schema.features == ("salary",)
-    assert all(repr(name) in str(dataset.notes) for name in frame.columns[:5])
+    assert all(repr(name) in str(dataset.notes) for name in frame.columns[:4])
     assert fitted(frame, "y", columns={"n": Number()}).schema.features == ("n", "salary")
 
 
@@ -222,11 +221,11 @@ assert not {{"torch", "onnx", "onnxruntime", "pandas"}} & sys.modules.keys()
         ("titanic.csv", "Survived", "classes", 891, 5, 2),
         ("bank.csv", "y", "classes", 4521, 7, 9),
         ("ames-train.csv", "SalePrice", "number", 1460, 36, 43),
-        ("bike-hour.csv", "cnt", "number", 17379, 14, 0),
+        ("bike-hour.csv", "cnt", "number", 17379, 15, 0),
         ("letter-recognition.data", 0, "classes", 20000, 16, 0),
         ("mammography.csv", -1, "classes", 11183, 6, 0),
         ("ENB2012_data.xlsx", ["Y1", "Y2"], "number", 768, 8, 0),
-        ("AirQualityUCI.csv", -1, "number", 9357, 12, 0),
+        ("AirQualityUCI.csv", -1, "number", 9357, 13, 1),
     ],
 )
 def test_public_tables_load_as_they_are(shared_data, file, target, task, rows, numbers, categories):

@@ -59,7 +59,7 @@ def test_a_chunk_stays_on_its_device(case):
     advance_on_meta(model, **fit)
 
 
-WORDS = [*Layer.members(), *Optimizer.members(), *Metric.members()]
+WORDS = [*Layer.kinds(), *Optimizer.kinds(), *Metric.kinds()]
 
 
 @pytest.mark.parametrize("word", WORDS, ids=names(WORDS))

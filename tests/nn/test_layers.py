@@ -7,14 +7,14 @@ import torch
 from seqdsl import SGD, Dense, Input, Predictor, Sequential
 from seqdsl.activations import Function
 from seqdsl.layers.base import Layer
-from seqdsl.layers.convolution import Convolution, Spatial
+from seqdsl.layers.convolution import Spatial
 from seqdsl.nn.noise import Noisy
 from seqdsl.spec.loading import read_spec
 from seqdsl.utils import set_random_seed
 from tests import oracle
 from tests.drawing import close, draw_around, names, stir
 
-LAYERS = list(Layer.members())
+LAYERS = list(Layer.kinds())
 TARGETS = np.random.default_rng(0).normal(size=(100, 2)).astype("float32")
 
 
@@ -41,6 +41,8 @@ def test_the_module_gives_the_declared_shapes(drawn):
 
 def test_it_answers_and_learns_as_in_keras(drawn):
     model, layer, rows = drawn
+    if not oracle.knows(model):
+        pytest.skip("Keras has no such layer")
     model.fit(rows, TARGETS, epochs=0, verbose=0)  # Adapts a Normalization, which Keras would not.
     twin = oracle.twin_model(model)
     close(model.predict(rows), twin.predict(rows, verbose=0))
@@ -66,7 +68,7 @@ def test_the_cpu_engine_learns_as_the_eager_one(drawn):
     model.fit(rows, TARGETS, batch_size=7, epochs=2, verbose=0, device="cpu")
     eager.fit(rows, TARGETS, batch_size=7, epochs=2, verbose=0, device="cpu", engine="eager")
     close(model.get_weights(), eager.get_weights(), 1e-4)
-    if not isinstance(layer, Convolution | Spatial):
+    if not any(kind.__name__ in repr(layer) for kind in Spatial.kinds()):
         assert model.learner().about["engine"] == "onnxruntime"
 
 

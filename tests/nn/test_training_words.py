@@ -27,7 +27,7 @@ TASKS = {
 
 
 def every(family, *others):
-    words = [word for word in family.members() if not issubclass(word, others)]
+    words = [word for word in family.kinds() if not issubclass(word, others)]
     return pytest.mark.parametrize("word", words, ids=names(words))
 
 
@@ -94,7 +94,7 @@ def test_a_metric_reports_as_in_keras(word, seed):
     by_name = {"Sparse": "sparse", "Categorical": "categorical", "F1": "categorical"}
     task = next((task for part, task in by_name.items() if part in word.__name__), "binary")
     task = getattr(metric, "task", task if metric.for_classes else "number")
-    loss = next(loss() for loss in losses.Loss.members() if loss.task == task)
+    loss = next(loss() for loss in losses.Loss.kinds() if loss.task == task)
     if isinstance(metric, losses.Loss):  # Keras averages a loss's batches, not its rows.
         learn_like_keras(*TASKS[task], Adam(), loss, metrics=[metric], batch_size=10)
     else:

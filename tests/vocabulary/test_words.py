@@ -20,7 +20,7 @@ OTHER_DEFAULTS = {("F1Score", "average"), ("Input", "dtype")}
 
 
 def test_every_declared_word_is_offered():
-    assert {word for word in Word.members() if word.title()[0].isupper()} == set(WORDS)
+    assert {word for word in Word.kinds() if word.title()[0].isupper()} == set(WORDS)
 
 
 @pytest.mark.parametrize("word", OF_KERAS, ids=names(OF_KERAS))

@@ -74,11 +74,6 @@ def div(out: Value, a: Value, b: Operand) -> Value:
     return _binary("Div", out, a, b)
 
 
-@rule("addcmul")
-def addcmul(out: Value, base: Value, a: Value, b: Value, value: float = 1) -> Value:
-    return base + _scaled(a * b, value)
-
-
 @rule("pow")
 def power(out: Value, x: Value, exponent: float) -> Value:
     if exponent in (1, 2, 3):

@@ -84,6 +84,11 @@ def select(out: Value, x: Value, axis: int, index: int) -> Value:
     return apply("Gather", x, np.int64(index), axis=axis)
 
 
+@rule("index_select")
+def index_select(out: Value, x: Value, axis: int, indices: Value) -> Value:
+    return apply("Gather", x, indices, axis=axis)
+
+
 @rule("constant_pad_nd")
 def pad(out: Value, x: Value, amounts: Sequence[int], fill: float = 0) -> Value:
     # torch lists pairs from the last axis backwards; ONNX lists all starts, then all ends.

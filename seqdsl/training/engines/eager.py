@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from seqdsl.nn.noise import Noise
+from seqdsl.nn.base import Noise
 from seqdsl.training.engines import lazy_tables
 from seqdsl.training.examples import Examples
 from seqdsl.training.figures import measure
@@ -46,7 +46,8 @@ class EagerEngine:
         """How many values one step is given and gives back, besides its state."""
         pipeline = self.step.pipeline
         shapes = [each.shape for each in pipeline.heads] + [each.shape for each in self.step.noises]
-        return self.batch_size * sum(map(prod, pipeline.network.input_shapes + shapes))
+        row = sum(map(prod, pipeline.network.input_shapes + shapes)) + pipeline.encoder.expansion
+        return self.batch_size * row
 
     def place(self, examples: Examples) -> Examples:
         """Where this engine reads rows from fastest."""

@@ -1,0 +1,28 @@
+"""seqdsl import"""
+
+from pathlib import Path
+
+import click
+
+from seqdsl.cli.options import existing_file, force_option, out_option
+from seqdsl.display.text import note, plain
+from seqdsl.extras import require
+
+
+@click.command("import")
+@click.argument("file", type=existing_file)
+@out_option
+@force_option
+def import_(file: Path, out: Path | None, force: bool) -> None:
+    """Turn a saved Keras 3 model (.keras) into a run folder, with its spec and model.onnx."""
+    require("importing a model", "train", "cpu")
+    from seqdsl.importing.model import import_keras
+    from seqdsl.training import folders
+
+    if out is not None:
+        folders.refuse_if_taken(out, force, "pass --force")
+    model, notes = import_keras(file)
+    for text in dict.fromkeys(notes):
+        note(text)
+    model.save(folder := out or folders.new_folder(file.stem))
+    print(plain(f"{model}\nSpec: {folder / folders.SPEC}\nModel: {folder / folders.MODEL}"))

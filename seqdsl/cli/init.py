@@ -1,0 +1,89 @@
+"""seqdsl init"""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seqdsl.cli.options import existing_file, force_option
+from seqdsl.cli.predict import decimal_option
+from seqdsl.display.text import note, plain
+from seqdsl.errors import SeqdslError
+from seqdsl.extras import require
+
+if TYPE_CHECKING:
+    from seqdsl.jobs.profiling import Kind
+    from seqdsl.jobs.recipe import Preset
+
+
+@click.command()
+@click.argument("file", type=existing_file)
+@click.option(
+    "--target", required=True, metavar="COL", help="The column to predict: a name, or a position."
+)
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, allow_dash=True, path_type=Path),
+    metavar="SPEC",
+    help="Where to write the spec (- for stdout); by default FILE's name with .seq.",
+)
+@click.option(
+    "--task",
+    type=click.Choice(["classification", "regression"]),
+    help="By default it follows from the target's values.",
+)
+@click.option(
+    "--preset",
+    type=click.Choice(["fast", "default", "best"]),
+    default="default",
+    help="Trades training time for accuracy.",
+)
+@click.option("--missing", multiple=True, metavar="TEXT", help="Another spelling of missing.")
+@decimal_option
+@force_option
+def init(
+    file: Path,
+    target: str,
+    output: Path | None,
+    task: "Kind | None",
+    preset: "Preset",
+    missing: tuple[str, ...],
+    decimal: str | None,
+    force: bool,
+) -> None:
+    """Write a strong, commented spec for a table."""
+    require("reading a table", "tables")
+    from seqdsl.data import Table
+    from seqdsl.features.dataset import read_named
+    from seqdsl.files import write_whole
+    from seqdsl.jobs.profiling import profile
+    from seqdsl.jobs.recipe import write_recipe
+
+    output = output or Path(f"{file.name.partition('.')[0] or 'model'}.seq")
+    if output.exists() and (not force or output.samefile(file)):
+        raise SeqdslError(
+            f"{output} exists already", "choose another name with -o, or pass --force"
+        )
+    key: Any = target
+    if target.removeprefix("-").isdigit() and target not in (
+        read_named(Table(file, -1), None, []).names or ()
+    ):
+        key = int(target)
+    found = profile(Table(file, key, missing=missing, decimal=decimal), task)
+    for text in found.notes:
+        note(text)
+    for name, reason in found.dropped.items():
+        note(f"left out {name!r}: {reason}")
+    source = (
+        file
+        if file.is_absolute()
+        else Path(os.path.relpath(file.resolve(), output.resolve().parent))
+    )
+    text = write_recipe(found, source.as_posix(), preset)
+    if str(output) == "-":
+        print(text, end="")
+        return
+    write_whole(output, text.encode())
+    print(plain(f"Wrote {output}. Next: seqdsl train {output}"))

@@ -1,0 +1,77 @@
+"""seqdsl tune"""
+
+from functools import partial
+from pathlib import Path
+
+import click
+
+from seqdsl.cli import options
+from seqdsl.display.text import note, plain
+from seqdsl.extras import require
+
+_DEFAULT_TRIALS = 40
+
+
+@click.command()
+@options.spec_argument
+@options.data_option
+@options.out_option
+@options.seed_option
+@options.device_option
+@click.option(
+    "--trials",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"Stop when the study has N trials; by default {_DEFAULT_TRIALS} without --timeout.",
+)
+@click.option(
+    "--timeout", type=click.FloatRange(0), metavar="SECONDS", help="Start no trial after this time."
+)
+@click.option(
+    "--jobs", type=click.IntRange(1), metavar="N", help="Trials at once; by default one a core."
+)
+@click.option("--metric", default="loss", help="The validation figure to improve; by default loss.")
+@click.option("--storage", metavar="URL", help="Optuna's storage; by default SQLite in the folder.")
+@options.force_option
+@options.json_option
+def tune(
+    spec: Path,
+    data: Path | None,
+    out: Path | None,
+    seed: int | None,
+    device: str | None,
+    trials: int | None,
+    timeout: float | None,
+    jobs: int | None,
+    metric: str,
+    storage: str | None,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Search a spec's Choice and Range values, then train the best as a plain spec.
+
+    Run it again with the same --out to continue the search.
+    """
+    require("tuning", "train", "cpu", "tune")
+    from seqdsl.display.runs import print_run
+    from seqdsl.jobs.preparing import Request
+    from seqdsl.jobs.running import run
+    from seqdsl.jobs.tuning import Search
+    from seqdsl.runtime.sessions import available_cores
+    from seqdsl.spec.loading import open_spec
+    from seqdsl.training import folders
+
+    request = Request(seed or 0, data, changes={"device": device} if device else {})
+    search = Search(partial(open_spec, spec), request, metric.removeprefix("val_"), note)
+    search.check()
+    with folders.holding(folder := out or folders.new_folder(spec.stem)):
+        folders.refuse_if_taken(folder, force or search.owns(folder), "pass --force")
+        study = search.open_study(storage or f"sqlite:///{folder.absolute() / 'study.db'}")
+        trials = trials or (_DEFAULT_TRIALS if timeout is None else None)
+        search.run(study, trials, timeout, jobs or available_cores())
+        ready = request.prepare(search.winner(study))
+        ready.material.notes.clear()
+        record = run(ready, request, folder, tuning=search.summary(study))
+    if not as_json:
+        print(plain(f"{ready.model}\nThe whole spec: {folder / folders.SPEC}\n"))
+    print_run(record, ready.material.schema, folder / folders.MODEL, as_json)

@@ -1,0 +1,1 @@
+"""Reads a saved Keras 3 model, without Keras."""

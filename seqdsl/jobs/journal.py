@@ -1,0 +1,105 @@
+"""A run's checkpoint, from which `--resume` ends with the weights of an unbroken run."""
+
+import hashlib
+import json
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from seqdsl.callbacks.base import Callback, History
+from seqdsl.errors import SeqdslError
+from seqdsl.files import write_whole
+from seqdsl.models.base import BaseModel
+from seqdsl.models.saving import pack, public_spec, restore
+from seqdsl.training import folders, weights_file
+
+_LEAST_SECONDS = 1.0
+_TIMES_ITS_COST = 30
+
+
+class RunJournal:
+    """Written between epochs, as often as takes a thirtieth of the time."""
+
+    def __init__(
+        self, model: BaseModel, folder: Path, identity: dict[str, str], resumes: bool
+    ) -> None:
+        self.model, self.path, self.identity = model, folder / folders.CHECKPOINT, identity
+        self._saved = weights_file.unpack(self.path) if resumes and self.path.exists() else None
+        if self._saved:
+            refuse_changes(self._saved.record.get("identity", {}), identity)
+        self._next = 0.0
+
+    def restore(self) -> None:
+        if self._saved is None:
+            self.write(History(), ())
+        else:
+            restore(self.model, self._saved, self.model.learner().schema)
+
+    def resume(self, history: History, hooks: Sequence[Callback]) -> None:
+        if self._saved is None:
+            return
+        record, tensors = self._saved
+        history.epoch, history.history = record["epoch"], record["history"]
+        for n, (hook, (memory, count)) in enumerate(zip(hooks, record["callbacks"], strict=False)):
+            hook.memory = memory
+            hook.arrays = [tensors[f"callback/{n}/{k}"].numpy() for k in range(count)]
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._next
+
+    def write(self, history: History, hooks: Sequence[Callback]) -> None:
+        started = time.monotonic()
+        arrays = {
+            f"callback/{n}/{k}": torch.from_numpy(array)
+            for n, hook in enumerate(hooks)
+            for k, array in enumerate(hook.arrays)
+        }
+        progress = {
+            "identity": self.identity,
+            "epoch": history.epoch,
+            "history": history.history,
+            "callbacks": [(getattr(hook, "memory", {}), len(hook.arrays)) for hook in hooks],
+        }
+        write_whole(
+            self.path, pack(self.model, public_spec(self.model), {}, True, arrays, **progress)
+        )
+        now = time.monotonic()
+        self._next = now + max(_LEAST_SECONDS, _TIMES_ITS_COST * (now - started))
+
+
+def identify(model: BaseModel, files: Sequence[Path], seed: int) -> dict[str, str]:
+    """What a run's weights depend on."""
+    digests = []
+    for path in files:
+        with path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    spec = hashlib.sha256(public_spec(model).encode()).hexdigest()
+    return {"spec": spec, "data": " ".join(digests), "seed": str(seed)}
+
+
+def refuse_changes(earlier: dict[str, str], now: dict[str, str]) -> None:
+    if changed := [part for part in now if earlier.get(part) != now[part]]:
+        message = (
+            f"this run began with a different {' and '.join(changed)}, so it cannot be resumed"
+        )
+        raise SeqdslError(message, "give what it began with, or start again with --force")
+
+
+def earlier_seed(folder: Path) -> int:
+    """That of the run in this folder, or else the default."""
+    if (checkpoint := folder / folders.CHECKPOINT).exists():
+        return int(weights_file.unpack(checkpoint).record["seeds"][0])
+    return int(finished_record(folder).get("seed", 0))
+
+
+def finished_record(folder: Path) -> dict[str, Any]:
+    """Empty unless the folder's latest run has finished."""
+    if (folder / folders.CHECKPOINT).exists() or not (folder / folders.RECORD).exists():
+        return {}
+    try:
+        return dict(json.loads((folder / folders.RECORD).read_bytes()))
+    except (ValueError, TypeError):
+        raise SeqdslError(f"{folder / folders.RECORD} is damaged", "train with --force") from None
