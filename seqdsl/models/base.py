@@ -215,7 +215,7 @@ class BaseModel(Word, abstract=True):
         return sum(weight.size for weight in self.get_weights())
 
     def get_weights(self) -> list[NDArray[Any]]:
-        """In Keras's order and layout; then the embeddings of a table's categories, if any."""
+        """In Keras's order and layout; then the embeddings of a table's columns, if any."""
         from seqdsl.nn.base import copy_out
 
         return copy_out(self.learner().pipeline.named_weights())
