@@ -112,4 +112,12 @@ class R2Score(Metric):
     rises = True
 
 
-publish(globals())
+publish(
+    globals(),
+    "BinaryCrossentropy",
+    "CategoricalCrossentropy",
+    "MeanAbsoluteError",
+    "MeanSquaredError",
+    "Poisson",
+    "SparseCategoricalCrossentropy",
+)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from inspect import signature
 from typing import Any, ClassVar
 
-from seqdsl.errors import Problem
+from seqdsl.errors import Problem, SeqdslError
 from seqdsl.optimizers import Optimizer
 
 Logs = dict[str, float]
@@ -46,9 +46,18 @@ class Callback:
 
     def on_batch_end(self, batch: int, logs: Logs) -> None: ...
 
+    def on_test_begin(self, logs: Logs) -> None: ...
+
+    def on_test_end(self, logs: Logs) -> None: ...
+
     def on_epoch_end(self, epoch: int, logs: Logs) -> None: ...
 
     def on_train_end(self, logs: Logs) -> None: ...
+
+    def __init_subclass__(cls) -> None:
+        if unknown := [n for n in vars(cls) if n.startswith("on_") and n not in vars(Callback)]:
+            hooks = ", ".join(name for name in vars(Callback) if name.startswith("on_"))
+            raise SeqdslError(f"fit never calls {unknown[0]}", f"its hooks are {hooks}")
 
     def watches_batches(self) -> bool:
         """Whether it has a batch hook, for which training must return to Python at every step."""
@@ -77,6 +86,7 @@ class History:
     """What `fit` returns: each figure's value after each epoch."""
 
     def __init__(self) -> None:
+        self.params: dict[str, int] = {}
         self.epoch: list[int] = []
         self.history: dict[str, list[float]] = {}
 

@@ -74,6 +74,11 @@ class EarlyStopping(Monitor):
 
     stopped_epoch = 0
 
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 0."""
+        return int(self.memory.get("epoch", 0))
+
     def on_epoch_end(self, epoch: int, logs: Logs) -> None:
         if epoch < self.start_from_epoch:
             return

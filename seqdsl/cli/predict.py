@@ -1,13 +1,15 @@
 """seqdsl predict"""
 
 import json
+import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from seqdsl.display.text import note
+from seqdsl.display.text import Terminal, note
 from seqdsl.errors import InputError, SeqdslError
 from seqdsl.extras import require
 
@@ -81,13 +83,24 @@ def predict(
     scorer = FileScorer(predictor, file, decimal, day_first)
     tables = ahead(scorer.predict(keep, names))
     if output is None or str(output) == "-":
-        (write_json if as_json else write_csv)(tables, sys.stdout.buffer)
-    elif output.exists() and file.exists() and output.samefile(file):
-        raise SeqdslError(f"{output} is the input", "write to another file")
+        stdout = Terminal() if sys.stdout.isatty() else sys.stdout.buffer
+        (write_json if as_json else write_csv)(tables, stdout)
     else:
+        _refuse_to_overwrite(output, file, model)
         write_file(tables, output)
     for text in scorer.notes():
         note(text)
+
+
+def _refuse_to_overwrite(output: Path, file: Path, model: Path) -> None:
+    from seqdsl.runtime.predictor import MODEL_FILE
+
+    parts = [model / MODEL_FILE, model / "run.json"] if model.is_dir() else [model]
+    for role, source in [("the input", file), *(("part of the model", part) for part in parts)]:
+        with suppress(OSError):  # What does not exist cannot be overwritten.
+            status = os.fstat(sys.stdin.fileno()) if str(source) == "-" else source.stat()
+            if os.path.samestat(status, output.stat()):
+                raise SeqdslError(f"{output} is {role}", "write to another file")
 
 
 def _predict_record(predictor: "Predictor", text: str) -> None:

@@ -56,6 +56,10 @@ def train(
         seed = earlier_seed(out) if seed is None else seed
     elif out is not None:
         folders.refuse_if_taken(out, force, "pass --force")
+    if init and seed is None:  # With another split, its training rows could become test rows.
+        from seqdsl.jobs.journal import seed_of
+
+        seed = seed_of(folders.weights_path(init))
     changes = {"device": device, "refit": "all" if refit else None}
     request = Request(seed or 0, data, init, {k: v for k, v in changes.items() if v})
     ready = request.prepare(open_spec(spec))

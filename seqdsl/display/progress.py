@@ -30,31 +30,35 @@ class Lines(Silence):
 
 class Bar(Lines):
     def __init__(self, stack: ExitStack) -> None:
-        from rich import console, progress
+        from rich import console, live, progress, text
 
-        self._stack = stack
+        self._stack, self._figures = stack, text.Text()
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}"),
-            progress.BarColumn(bar_width=20),
+            progress.BarColumn(),
             progress.TimeRemainingColumn(compact=True, elapsed_when_finished=True),
-            progress.TextColumn("{task.fields[figures]}", markup=False),
+        )
+        self._live = live.Live(
+            console.Group(self._bar, self._figures),
             console=console.Console(stderr=True),
             redirect_stdout=sys.stdout.isatty(),
+            refresh_per_second=10,
         )
 
     def begin(self, device: str, engine: str, epochs: range, steps: int) -> None:
         super().begin(device, engine, epochs, steps)
         title = f"Epoch {epochs.start}/{self.last}"
-        self._task = self._bar.add_task(title, total=len(epochs) * steps, figures="")
+        self._task = self._bar.add_task(title, total=len(epochs) * steps)
         if len(self._bar.tasks) == 1:
-            self._stack.enter_context(self._bar)
+            self._stack.enter_context(self._live)
 
     def advance(self, steps: int) -> None:
         self._bar.advance(self._task, steps)
 
     def finish_epoch(self, epoch: int, logs: Logs) -> None:
         title = f"Epoch {epoch + 1}/{self.last}"
-        self._bar.update(self._task, description=title, figures=_figures(logs))
+        self._bar.update(self._task, description=title)
+        self._figures.plain = _figures(logs)
 
 
 @contextmanager

@@ -35,6 +35,7 @@ def summarise(checked: Checked, schema: Schema | None) -> dict[str, Any]:
         for weight in weights.values()
         if not (layer.trainable and weight.trainable)
     )
+    frozen += 0 if checked.trains_columns else embedded
     known = len(shapes.weights) == len(layers)
     return {
         "inputs": [shapes.tensors.get(entry) for entry in graph.inputs],

@@ -12,6 +12,13 @@ def plain(text: object) -> str:
     )
 
 
+class Terminal:
+    """Stands in for `sys.stdout.buffer`, where a person is reading what a file would hold."""
+
+    def write(self, rows: bytes) -> None:
+        sys.stdout.write(plain(bytes(rows).decode()))
+
+
 def note(text: str) -> None:
     print(f"note: {plain(text)}", file=sys.stderr)
 

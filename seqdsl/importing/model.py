@@ -162,6 +162,8 @@ def _compile(model: BaseModel, saved: dict[str, Any] | None) -> Iterator[str]:
     ):
         try:
             model.compile(**{name: read_value(saved[name]) for name in names})
+            if "optimizer" not in names:
+                yield "the spec has the default optimizer, RMSprop, instead"
             return
         except DeclarationError as error:
             yield f"left out part of compile: {error.message}"

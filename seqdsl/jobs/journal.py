@@ -88,11 +88,15 @@ def refuse_changes(earlier: dict[str, str], now: dict[str, str]) -> None:
         raise SeqdslError(message, "give what it began with, or start again with --force")
 
 
-def earlier_seed(folder: Path) -> int:
-    """That of the run in this folder, or else the default."""
+def seed_of(weights: Path) -> int:
+    return int(weights_file.unpack(weights).record["seeds"][0])
+
+
+def earlier_seed(folder: Path) -> int | None:
+    """That of the run in this folder, if there is one."""
     if (checkpoint := folder / folders.CHECKPOINT).exists():
-        return int(weights_file.unpack(checkpoint).record["seeds"][0])
-    return int(finished_record(folder).get("seed", 0))
+        return seed_of(checkpoint)
+    return finished_record(folder).get("seed")
 
 
 def finished_record(folder: Path) -> dict[str, Any]:

@@ -88,7 +88,9 @@ def _codes(dataset: Dataset) -> list[str]:
         if column.date or (distinct % 1).any() or not 2 < len(distinct) <= len(codes) / 5:
             continue
         named = re.findall(r"[a-z]+", snake_case(column.name))[-1:]
-        if _CODE_WORDS.intersection(named) or _is_jagged(codes, truth[known].astype(float)):
+        is_scale = len(distinct) < 25 and np.ptp(distinct) < 2 * len(distinct)  # As hours are.
+        jagged = not is_scale and _is_jagged(codes, truth[known].astype(float))
+        if jagged or _CODE_WORDS.intersection(named):
             found.append(column.name)
     return found
 

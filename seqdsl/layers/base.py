@@ -94,7 +94,11 @@ class Layer(Word, abstract=True):
         self.owner: Any = None  # The latest model that it joined, which can build that module.
         self.output: Tensor | None = None
 
-    def __call__(self, inputs: Tensor | Sequence[Tensor]) -> Tensor:
+    def __call__(self, inputs: Tensor | Sequence[Tensor], **others: Any) -> Tensor:
+        if others:
+            raise self.misfit(
+                f"is not called with {', '.join(others)}", "trainable=False freezes it"
+            )
         sources = tuple(inputs) if isinstance(inputs, list | tuple) else (inputs,)
         if not all(isinstance(source, Tensor) for source in sources):
             raise self.misfit("is called on something that is no tensor", f"give {Tensor.noun}")

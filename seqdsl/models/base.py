@@ -237,8 +237,13 @@ class BaseModel(Word, abstract=True):
     def save(self, filepath: Location, overwrite: bool = True) -> None:
         """Write a run folder, which `load_model`, `Predictor` and the command line all open."""
         from seqdsl.models.saving import save_run
-        from seqdsl.training.folders import holding, refuse_if_taken
+        from seqdsl.training.folders import holding, refuse_if_taken, weights_path
+        from seqdsl.training.weights_file import unpack
 
+        if overwrite and Path(filepath).is_file():  # A checkpoint of this name stays one file.
+            unpack(weights_path(Path(filepath)))
+            self.save_weights(filepath, with_optimizer=True)
+            return
         with holding(folder := Path(filepath)):
             refuse_if_taken(folder, overwrite, "pass overwrite=True")
             save_run(self, folder)
@@ -248,6 +253,9 @@ class BaseModel(Word, abstract=True):
         from seqdsl.files import write_whole
         from seqdsl.models.saving import pack, public_spec
 
+        if Path(filepath).is_dir():  # An earlier `save` of this name, which is then renewed.
+            self.save(filepath)
+            return
         write_whole(Path(filepath), pack(self, public_spec(self), {}, with_optimizer))
 
     def load_weights(self, filepath: Location) -> None:

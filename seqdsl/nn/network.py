@@ -65,7 +65,7 @@ class Network(nn.Module):
             else:
                 y = module(*given)
             if regularizer := getattr(module.layer, "activity_regularizer", None):
-                done.penalties.append(_penalty(regularizer, y) / len(y))
+                done.penalties.append(_penalty(regularizer, y, len(y)))
             done.values.append(y)
         return done
 
@@ -91,7 +91,10 @@ class Network(nn.Module):
 
     def weight_penalties(self) -> list[Tensor]:
         return [
-            _penalty(weight.regularizer, getattr(module, name))
+            # An ensemble's loss is the mean over its members, and so is their penalty.
+            _penalty(
+                weight.regularizer, getattr(module, name), prod(weight.shape[: weight.stacked])
+            )
             for _, module in self.parts()
             for name, weight in module.declared.items()
             if weight.regularizer and module.layer.trainable
@@ -120,8 +123,8 @@ def _first(weight: Weight, rng: np.random.Generator) -> Any:
     return np.reshape(drawn, weight.shape)
 
 
-def _penalty(regularizer: Regularizer, x: Tensor) -> Tensor:
-    l1, l2 = getattr(regularizer, "l1", 0.0), getattr(regularizer, "l2", 0.0)
+def _penalty(regularizer: Regularizer, x: Tensor, shared_by: int) -> Tensor:
+    l1, l2 = (float(getattr(regularizer, name, 0.0)) / shared_by for name in ("l1", "l2"))
     if l1 and l2:
         return l1 * x.abs().sum() + l2 * x.square().sum()
     return l1 * x.abs().sum() if l1 else l2 * x.square().sum()

@@ -21,6 +21,12 @@ class Checked:
     problems: list[Problem]
 
     @property
+    def trains_columns(self) -> bool:
+        """A table's embeddings are frozen with the first layer that has weights."""
+        weighted = (layer for layer in self.graph.layers if self.shapes.weights.get(layer))
+        return next((layer.trainable for layer in weighted), True)
+
+    @property
     def output_shapes(self) -> list[Sizes]:
         return [self.shapes.tensors[head.output] for head in self.heads]
 

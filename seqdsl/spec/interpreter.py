@@ -162,7 +162,10 @@ class Interpreter:
         if callee is UNKNOWN:
             return _unreadable_tensor(args)
         if not (isinstance(callee, Layer | BaseModel) or (callable(callee) and callee in _MERGES)):
-            raise SeqdslError("this cannot be called", "only words, layers and models can")
+            raise SeqdslError(
+                "this cannot be called",
+                "a spec calls words, layers and models; the rest is for Python",
+            )
         return self._join(callee, call, args, kwargs)
 
     def _join(self, callee: Any, call: ast.Call, args: list[Any], kwargs: dict[str, Any]) -> Any:

@@ -1,7 +1,5 @@
 """Arrays as training rows. They are used as they are, so they are checked instead."""
 
-import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from math import prod
 from typing import Any
@@ -17,6 +15,7 @@ from seqdsl.layers.graph import Graph
 from seqdsl.runtime.reader import RecordReader
 from seqdsl.runtime.schema import ArrayInput, Schema, Target
 from seqdsl.spec.heads import Head
+from seqdsl.tables.array_files import open_arrays
 from seqdsl.tables.sources import locate
 
 Array = NDArray[Any]
@@ -26,13 +25,15 @@ _USE_A_TABLE = "Table(frame, target=...) reads text and missing values by itself
 def read_archive(source: Source) -> dict[str, tuple[Array, Array]]:
     path = locate(source)
     try:
-        with np.load(path, allow_pickle=False) as archive:
+        with open_arrays(path) as archive:
+            if isinstance(archive, np.ndarray):
+                raise InputError(f"{path.name} holds one array, without its targets")
             parts = ["train", "test"] if {"x_test", "y_test"} & set(archive) else ["train"]
             return {part: (archive[f"x_{part}"], archive[f"y_{part}"]) for part in parts}
     except KeyError as error:
         message = f"{path.name}: {error.args[0]}"
-    except (ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
-        message = f"{path.name} is not a whole .npz file of numbers"
+    except InputError as error:
+        message = error.message
     help = "write it with numpy.savez(path, x_train=..., y_train=...), or use Table for a table"
     raise DeclarationError(Problem(message, help, source, "source"))
 

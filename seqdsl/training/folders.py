@@ -6,6 +6,7 @@ from datetime import datetime
 from glob import escape
 from itertools import count
 from pathlib import Path
+from zipfile import is_zipfile
 
 from seqdsl.errors import SeqdslError
 
@@ -75,4 +76,6 @@ def weights_path(run: Path) -> Path:
     if not path.is_file() or path.suffix == ".onnx":
         help = "give a folder that seqdsl train or model.save wrote; Predictor opens .onnx files"
         raise SeqdslError(f"{run} is not a finished run", help)
+    if path.suffix == ".keras" and is_zipfile(path):
+        raise SeqdslError(f"{run} is Keras's own file", f"first run: seqdsl import {run}")
     return path

@@ -45,6 +45,7 @@ class Learner:
         """Follow a model that was compiled again, frozen or extended. The weights stay."""
         self.schema, self.checked = schema, checked
         network = Network(checked.graph, checked.shapes, self.seeds.generator("weights"))
+        self._encoder.requires_grad_(checked.trains_columns)
         assigned = assign_targets(checked.heads, [target.name for target in schema.targets])
         self._targets = [[schema.targets[n] for n in positions] for positions in assigned]
         heads = map(Head, checked.heads, checked.output_shapes, self._targets)

@@ -15,6 +15,7 @@ from seqdsl.spec.heads import figures
 from seqdsl.spec.methods import Fit
 from seqdsl.training.adapting import adapt_remaining
 from seqdsl.training.engines.choice import choose_device, choose_engine
+from seqdsl.training.examples import Examples
 from seqdsl.training.figures import Totals
 from seqdsl.training.inference import evaluate
 from seqdsl.training.learner import Learner
@@ -89,8 +90,9 @@ class _Training:
         history, epochs = History(), range(self.plan.initial_epoch, self.plan.epochs)
         steps = -(-self.examples.rows // self.batch_size)
         self.model.stop_training, self.model.history = False, history
+        history.params = {"epochs": epochs.stop, "steps": steps}
         for hook in self.hooks:
-            hook.model, hook.params = self.model, {"epochs": epochs.stop, "steps": steps}
+            hook.model, hook.params = self.model, history.params
             hook.figures = figures(self.learner.checked.heads, self.plan.validates)
             hook.say = self.progress.say
             hook.on_train_begin({})
@@ -141,9 +143,17 @@ class _Training:
         if self.hooks or self.validation:
             self._store()
         if self.validation:
-            logs |= {f"val_{k}": v for k, v in evaluate(learner.pipeline, self.validation).items()}
+            logs |= {f"val_{key}": value for key, value in self._validate(self.validation).items()}
         for hook in self.hooks:
             hook.on_epoch_end(epoch, logs)
+        return logs
+
+    def _validate(self, examples: Examples) -> Logs:
+        for hook in self.hooks:
+            hook.on_test_begin({})
+        logs = evaluate(self.learner.pipeline, examples)
+        for hook in self.hooks:
+            hook.on_test_end(logs)
         return logs
 
     def _chunks(self) -> Iterator[Tensor]:

@@ -12,6 +12,7 @@ from seqdsl.errors import DeclarationError, InputError, Problem, raise_problems
 from seqdsl.features.dataset import Rows, load_table
 from seqdsl.features.splits import Fold, split_rows
 from seqdsl.layers.base import Sizes
+from seqdsl.layers.core import Embedding
 from seqdsl.layers.graph import Graph
 from seqdsl.runtime.schema import ArrayInput, Schema, Target
 from seqdsl.spec.checks import Checked, check_model
@@ -45,7 +46,12 @@ def gather(
     if known and bool(known.arrays) == isinstance(plan.x, Table):
         kind = "arrays" if known.arrays else "a Table"
         message = f"this model was fitted on {kind}, so it takes {kind} again"
-        raise DeclarationError(Problem(message, "or make a new model", plan, "x"))
+        help = (
+            "give x and y"
+            if known.arrays
+            else "give Table(frame, target=...), with its target in it"
+        )
+        raise DeclarationError(Problem(message, help, plan, "x"))
     if isinstance(plan.x, Table):
         material = _from_table(graph, compiled, plan, seed, known, fold)
     else:
@@ -101,6 +107,10 @@ def _from_table(
     if len(graph.inputs) > 1:
         message = f"a Table feeds one input, but the model has {len(graph.inputs)}"
         raise DeclarationError(Problem(message, "use one Input", graph.inputs[1]))
+    for layer in graph.layers:
+        if isinstance(layer, Embedding):
+            help = 'remove it; columns={"name": Category(dimensions=8)} embeds a column'
+            raise layer.misfit("needs whole numbers, but a Table's rows are scaled", help)
     if known and len(known.targets) != len(table.targets):
         message = f"this model was fitted on {len(known.targets)} targets"
         raise DeclarationError(Problem(message, "give the same targets", table, "target"))
@@ -178,10 +188,11 @@ def _from_arrays(
 
 def _validation_plan(plan: Fit) -> Fit:
     given = plan.validation_data
+    weight = plan.sample_weight if isinstance(plan.sample_weight, str | int) else None
     if isinstance(given, Source):
-        return Fit(given)
+        return Fit(given, sample_weight=weight)
     if isinstance(plan.x, Table) and (isinstance(given, str) or hasattr(given, "columns")):
-        return Fit(plan.x.replace(source=given, test=None, test_split=0.0))
+        return Fit(plan.x.replace(source=given, test=None, test_split=0.0), sample_weight=weight)
     if isinstance(given, list | tuple) and len(given) in (2, 3):
         return Fit(given[0], given[1], sample_weight=given[2] if len(given) == 3 else None)
     help = "give (x, y) or a Table"

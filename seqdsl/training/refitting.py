@@ -22,7 +22,7 @@ class Refit:
         learner, epochs = self.learner, len(history.epoch)
         for hook in plan.hooks:
             if isinstance(hook, EarlyStopping) and hook.restore_best_weights:
-                epochs = hook.memory.get("epoch", plan.initial_epoch) + 1 - plan.initial_epoch
+                epochs = max(hook.best_epoch - plan.initial_epoch, 0) + 1
         rates = history.history.get("learning_rate")
         again = Fit(None, None, plan.batch_size, epochs, shuffle=plan.shuffle).replace(
             callbacks=[LearningRateScheduler(lambda epoch: rates[epoch])] if rates else None,

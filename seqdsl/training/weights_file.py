@@ -5,6 +5,7 @@ One file is replaced in one stroke, so a run is never half of one save and half 
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,10 +18,21 @@ from seqdsl import __version__
 from seqdsl.errors import SeqdslError
 from seqdsl.nn.base import copy_in
 from seqdsl.runtime.schema import Schema
+from seqdsl.runtime.soundness import Figures, has_type, is_sound
 from seqdsl.training.learner import Learner
 
 FORMAT = 1
 _KEY = "seqdsl"
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_KINDS = {
+    **dict.fromkeys(("steps", "epochs"), int),
+    **dict.fromkeys(("seeds", "memory"), list[int]),
+    "weights": list[str],
+    "about": dict[str, Any],
+    "spec": str,
+    "metrics": Figures,
+    "learning_rate": float | None,
+}
 
 
 class Saved(NamedTuple):
@@ -32,6 +44,11 @@ class Saved(NamedTuple):
         return replace(Schema.from_json(self.record["schema"]), uncertainty=())
 
     def restore_weights(self, learner: Learner) -> None:
+        for head, shape in zip(learner.pipeline.heads, learner.checked.output_shapes, strict=True):
+            counts = [len(target.classes) for target in head.targets]
+            if len(counts) == 1 and counts[0] not in (0, max(shape[-1], 2)):
+                message = f"the run has {counts[0]} classes, but its model has {shape[-1]} units"
+                raise SeqdslError(message, "train or save the model again")
         arrays = [self.tensors[f"weight/{n}"].numpy() for n in range(len(self.record["weights"]))]
         copy_in(learner.pipeline.named_weights(), arrays)
         learner.adjust(Schema.from_json(self.record["schema"]).uncertainty)
@@ -70,13 +87,30 @@ def pack(
 
 
 def unpack(path: Path) -> Saved:
-    try:
+    with suppress(safetensors.SafetensorError, *_MALFORMED):
         with safetensors.safe_open(path, "pt") as file:  # type: ignore[no-untyped-call,unused-ignore]
             record = json.loads(file.metadata()[_KEY])
             if record["format"] > FORMAT:
                 message = f"{path} has format {record['format']}; this seqdsl reads up to {FORMAT}"
                 raise SeqdslError(message, "upgrade seqdsl")
-            return Saved(record, {name: file.get_tensor(name).clone() for name in file.keys()})  # noqa: SIM118
-    except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
-        message = f"{path} is damaged, or was not written by seqdsl"
-        raise SeqdslError(message, "train or save the model again") from error
+            saved = Saved(record, {name: file.get_tensor(name).clone() for name in file.keys()})  # noqa: SIM118
+        if _is_whole(saved):
+            return saved
+    message = f"{path} is damaged, or was not written by seqdsl"
+    raise SeqdslError(message, "train or save the model again")
+
+
+def _is_whole(saved: Saved) -> bool:
+    record, tensors = saved
+    return (
+        all(has_type(record[key], kind) for key, kind in _KINDS.items())
+        and is_sound(Schema.from_json(record["schema"]))
+        and min(record["steps"], record["epochs"], *record["seeds"]) >= 0
+        and len(record["memory"]) == len(record["weights"])
+        and all(f"weight/{n}" in tensors for n in range(len(record["weights"])))
+        and all(
+            tensors[f"memory/{n}/{k}"].shape == tensors[f"weight/{n}"].shape
+            for n, depth in enumerate(record["memory"])
+            for k in range(depth)
+        )
+    )

@@ -3,7 +3,7 @@
 _KERAS = {
     "function": """
         clone_model get_config get_file model_from_json normalize pad_sequences plot_model
-        predict_on_batch test_on_batch to_json train_on_batch
+        predict_on_batch test_on_batch to_json train_on_batch trainable_weights
     """,
     "module": "applications backend constraints ops preprocessing random saving wrappers",
     "short name": "cosine_similarity kld logcosh mape msle",

@@ -31,7 +31,10 @@ def publish(namespace: dict[str, Any], *others: str) -> None:
             raise ImportError(message)
         raise AttributeError(f"module {namespace['__name__']!r} has no attribute {name!r}")
 
-    words = [name for name, value in namespace.items() if is_word(value)]
+    home = namespace["__name__"]
+    words = [
+        n for n, value in namespace.items() if is_word(value) and value.__module__.startswith(home)
+    ]
     namespace.update(__all__=[*words, *others], __getattr__=explain)
 
 

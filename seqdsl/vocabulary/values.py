@@ -127,7 +127,7 @@ def _convert_plain(value: Any, hint: Any) -> Any:
     if hint in (int, float):
         kind = Integral if hint is int else Real
         if isinstance(value, kind) and not isinstance(value, bool):
-            number: Any = value
+            number: Any = value if isinstance(value, Integral) else float(value)
             if abs(number) < (2**63 if hint is int else 1e308) and math.isfinite(number):
                 return hint(number)
     elif hint is str and isinstance(value, os.PathLike):

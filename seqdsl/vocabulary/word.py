@@ -18,6 +18,7 @@ UNKNOWN: Any = object()
 _ELSEWHERE = {
     **dict.fromkeys(("seed", "random_state"), "use seqdsl train --seed N, or set_random_seed(N)"),
     "decay": "give learning_rate a schedule, such as ExponentialDecay",
+    "validation_freq": "validation runs after every epoch",
     "test_size": "did you mean 'test_split'?",
 }
 

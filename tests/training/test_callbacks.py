@@ -99,3 +99,19 @@ def test_predicting_in_a_callback_leaves_dropout_on():
         return model.fit(X, Y, callbacks=callbacks, engine="eager", **FIT).history
 
     assert losses(Peek()) == losses()
+
+
+def test_save_and_a_checkpoint_can_share_a_name(tmp_path):
+    model = overfitter()
+    model.save(tmp_path / "first")
+    for name in ("first", "second"):
+        model.fit(X, Y, callbacks=[ModelCheckpoint(tmp_path / name)], verbose=0)
+        close(load_model(tmp_path / name).get_weights(), model.get_weights(), 0)
+    model.fit(X, Y, verbose=0)
+    model.save(tmp_path / "second")
+    close(load_model(tmp_path / "second").get_weights(), model.get_weights(), 0)
+
+
+def test_a_hook_that_would_never_be_called_is_an_error():
+    with pytest.raises(SeqdslError, match="never calls on_epoch_ends"):
+        type("Mistyped", (Callback,), {"on_epoch_ends": print})

@@ -119,3 +119,38 @@ def test_a_larger_spec_reaches_its_result(spec, data, least, cli, shared_data, t
     )
     reached = json.loads(printed.stdout)["metrics"]["test"]
     assert all(reached[name] >= figure for name, figure in least.items()), reached
+
+
+def test_fine_tuning_splits_as_the_first_run_did(cli, tmp_path):
+    cli("train", SPECS / "iris.seq", "--seed", 3, "--out", tmp_path / "a")
+    printed = cli(
+        "train", SPECS / "iris.seq", "--init", tmp_path / "a", "--out", tmp_path / "b", "--json"
+    )
+    assert json.loads(printed.stdout)["seed"] == 3
+
+
+def test_a_validation_table_is_weighted_by_the_same_column():
+    table, model = Table(FRAME[["a", "price"]].assign(w=5.0), "price"), Sequential([Dense(1)])
+    model.compile(SGD(0.0), "mse")
+    logs = model.fit(table, sample_weight="w", validation_data=table, verbose=0).history
+    assert logs["val_loss"] == pytest.approx(logs["loss"])
+
+
+def test_a_tables_embeddings_are_frozen_with_the_first_layer():
+    table = Table(
+        PENGUINS, "year", columns={"island": Category(2)}, numbers=Number(embedding=Periodic())
+    )
+    model = Sequential([Dense(3, trainable=False), Dense(1)])
+    model.compile("adam", "mse")
+    model.fit(table, epochs=0, verbose=0)
+    before = model.get_weights()
+    model.fit(table, verbose=0)
+    moved = [not np.array_equal(*pair) for pair in zip(before, model.get_weights(), strict=True)]
+    assert moved == [False, False, True, True, False, False, False, False]
+
+
+def test_an_embedding_layer_on_a_table_is_refused():
+    model = Sequential([Embedding(9, 2), Flatten(), Dense(1)])
+    model.compile("adam", "mse")
+    with pytest.raises(DeclarationError, match="Category"):
+        model.fit(Table(FRAME, "price"))
