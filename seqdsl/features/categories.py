@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
+from seqdsl.errors import InputError
 from seqdsl.runtime.cells import Coded, Indices
 from seqdsl.runtime.label_reading import LabelFinder
 from seqdsl.runtime.records import listed
@@ -11,6 +12,7 @@ from seqdsl.runtime.values import LABEL_OR_MISSING, MISSING_LABELS, label_key, s
 
 MOST_ONE_HOT_SLOTS = 32
 EMBEDDING_DIMENSIONS = 16
+MOST_LABELS = 1_000_000
 
 
 def fit_category(
@@ -21,9 +23,12 @@ def fit_category(
     missing: Sequence[Label],
     notes: list[str],
 ) -> CategoryColumn:
+    fewest = _fewest_rows_of_a_label(len(rows))
+    if (count := sum(size >= fewest for size in coded.counts(rows))) > MOST_LABELS:
+        message = f"column {name!r} has {count:,} labels; a column may have {MOST_LABELS:,}"
+        raise InputError(message, "drop it, or merge its labels into groups", column=name)
     groups = _spellings_by_key(coded, rows, missing)
     gaps = groups.pop("", Counter())
-    fewest = _fewest_rows_of_a_label(len(rows))
     common = [groups[key] for key in sorted(groups) if groups[key].total() >= fewest]
     labels = [tidy(min(group, key=lambda text: (-group[text], text))) for group in common]
     sizes = [group.total() for group in common]

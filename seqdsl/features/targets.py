@@ -25,6 +25,7 @@ from seqdsl.runtime.values import (
 Task = Literal["classes", "number", "unscaled_number"]
 """What the loss wants of a target."""
 
+MOST_CLASSES = 10_000
 _MOST_FRACTIONAL_CLASSES = 12
 _MOST_SPARSE_CLASSES = 50
 
@@ -90,6 +91,9 @@ class TargetFitter:
                 f"if they are classes, say columns={{{self.name!r}: Category()}}"
             )
             raise self._error(message, help)
+        if len(classes) > MOST_CLASSES:
+            message = f"{self.name!r} has {len(classes):,} classes; a target may have"
+            raise self._error(f"{message} {MOST_CLASSES:,}", "merge them into groups")
         by_key: dict[str, Label] = {}
         for label in classes:
             if (other := by_key.setdefault(label_key(label), label)) != label:

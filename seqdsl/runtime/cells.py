@@ -133,7 +133,11 @@ class ArrowCells(Cells):
             return ListCells(data.to_pylist()).coded()
         if encoded.indices.null_count:
             return ListCells(data.to_pylist()).coded()
-        return Coded(encoded.dictionary.to_pylist(), arrow_values(encoded.indices, np.int32))
+        try:
+            values = encoded.dictionary.to_pylist()
+        except OverflowError:  # A date past the year 9999.
+            values = encoded.dictionary.cast("string").to_pylist()
+        return Coded(values, arrow_values(encoded.indices, np.int32))
 
 
 def cells_of(column: Any) -> Cells | None:

@@ -149,6 +149,8 @@ def from_rows(rows: Sequence[Any], absent: Any = ABSENT) -> Records:
     for number, row in enumerate(rows, 1):
         if cells_of(row) is None:
             raise InputError(f"row {number} is not a record", _FORMS, row=number)
+        if not len(row):
+            raise InputError(f"row {number} has no values", _FORMS, row=number)
         if len(row) != len(rows[0]):
             message = f"row {number} has {len(row)} values, and row 1 has {len(rows[0])}"
             raise InputError(message, "give None for a value that is missing", row=number)

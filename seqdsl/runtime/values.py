@@ -45,7 +45,8 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 def spell(value: Any) -> str:
     """A value as text, alike for 3 and 3.0, and empty for None, NaN and pandas' NA."""
     if isinstance(value, str):
-        return value
+        # Half of a surrogate pair, as JSON can hold, cannot be written to any file.
+        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
     if isinstance(value, float | np.floating):
         return "" if value != value else str(value).removesuffix(".0")
     if isinstance(value, bytes):

@@ -13,6 +13,8 @@ from seqdsl.runtime.cells import ArrowCells, Cells, ListCells
 from seqdsl.runtime.schema import Schema
 from seqdsl.runtime.values import spell
 
+_TEXT = (pa.string(), pa.large_string())
+
 
 def answer_table(
     schema: Schema,
@@ -32,8 +34,8 @@ def answer_table(
             )
         for bound in schema.interval_names(target):
             columns += _spread(bound, answers[bound]) if bound in answers else ()
-    headers = [name for name, _ in columns]
-    if twice := next((name for name in (*kept, *names) if headers.count(name) > 1), None):
+    headers = [spell(name) for name, _ in columns]
+    if twice := next((name for name in (*kept, *names) if headers.count(spell(name)) > 1), None):
         message = f"the output would have two columns called {twice!r}"
         raise InputError(message, "give the prediction another name with --as NAME")
     return pa.Table.from_arrays([column for _, column in columns], headers)
@@ -62,9 +64,12 @@ def _of_array(array: NDArray[Any]) -> Any:
 
 def _of_cells(cells: Cells) -> Any:
     if isinstance(cells, ArrowCells):
-        return cells.data
+        kind = cells.data.type
+        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        if pa.types.is_primitive(kind) or pa.types.is_decimal(kind) or kind in _TEXT:
+            return cells.data.cast(kind)
     values, codes = cells.coded()
-    texts = [spell(value).encode(errors="replace") for value in values]
+    texts = [spell(value).encode() for value in values]
     offsets = np.cumsum([0, *map(len, texts)]).astype(np.int32)
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
     return pa.Array.from_buffers(pa.string(), len(texts), buffers).take(_of_array(codes))

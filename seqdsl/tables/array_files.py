@@ -1,6 +1,8 @@
 """The inputs and targets of a model of arrays, from `.npz`, `.npy` or a table."""
 
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -15,6 +17,7 @@ from seqdsl.runtime.cells import ListCells
 from seqdsl.runtime.records import Records, listed
 from seqdsl.runtime.schema import Schema, Target
 from seqdsl.runtime.truths import read_truths
+from seqdsl.tables.limits import check_zip
 
 _SUFFIXES = ("_test", "", "_train")
 
@@ -23,25 +26,39 @@ def is_array_file(path: Path) -> bool:
     return path.suffix.lower() in (".npz", ".npy")
 
 
+@contextmanager
+def open_arrays(path: Path) -> Iterator[Any]:
+    """The array of an `.npy`, or those of an `.npz`, which are read as they are asked for."""
+    try:
+        with path.open("rb") as file:
+            arrays = np.load(file, allow_pickle=False)
+            if not isinstance(arrays, np.ndarray):
+                check_zip(arrays.zip, path.name)
+            yield arrays
+    except InputError:
+        raise
+    except (ValueError, EOFError, BadZipFile, zlib.error, RuntimeError) as error:
+        message = f"{path.name} is not a whole .npz or .npy file of numbers"
+        raise InputError(message, "write it with numpy.savez, or give a table") from error
+    except MemoryError as error:
+        raise InputError(f"{path.name} states a size that does not fit in memory") from error
+
+
 def read_array_file(path: Path, schema: Schema, notes: list[str]) -> tuple[Any, list[Any]]:
     """The inputs, and the targets if it has them. Test arrays are preferred to others."""
     inputs = [array.name for array in schema.arrays] if len(schema.arrays) > 1 else ["x"]
     outputs = [target.name for target in schema.targets] if len(schema.targets) > 1 else ["y"]
-    try:
-        arrays = np.load(path, allow_pickle=False)
+    with open_arrays(path) as arrays:
         if isinstance(arrays, np.ndarray):
             return arrays, []
-        with arrays:
-            for suffix in _SUFFIXES:
-                if all(name + suffix in arrays for name in inputs):
-                    notes.append(f"{path.name}: scoring {listed(name + suffix for name in inputs)}")
-                    x = [arrays[name + suffix] for name in inputs]
-                    y = [arrays[name + suffix] for name in outputs if name + suffix in arrays]
-                    return x if len(x) > 1 else x[0], y
-            if len(arrays) == 1:
-                return arrays[arrays.files[0]], []
-    except (ValueError, EOFError, BadZipFile) as error:
-        raise InputError(f"{path.name} is not a whole file of plain numpy arrays") from error
+        for suffix in _SUFFIXES:
+            if all(name + suffix in arrays for name in inputs):
+                notes.append(f"{path.name}: scoring {listed(name + suffix for name in inputs)}")
+                x = [arrays[name + suffix] for name in inputs]
+                y = [arrays[name + suffix] for name in outputs if name + suffix in arrays]
+                return x if len(x) > 1 else x[0], y
+        if len(arrays) == 1:
+            return arrays[arrays.files[0]], []
     message = f"{path.name} has no {listed(name + '_test' for name in inputs)}"
     raise InputError(message, f"it has {listed(arrays.files)}")
 
@@ -55,7 +72,8 @@ def split_targets(records: Records, schema: Schema) -> tuple[Records, list[Any]]
     else:
         used = list(records.columns[: prod(array.shape)])
         inputs = replace(records, columns=used)
-    rest = [cells for cells in records.columns if cells not in used]
+    taken = set(used)
+    rest = [cells for cells in records.columns if cells not in taken]
     if all(records.position(target.name) is not None for target in schema.targets):
         rest = list(records.select([target.name for target in schema.targets]).values())
     if len(rest) != len(schema.targets):

@@ -5,13 +5,16 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
+from math import inf
 from typing import Any, TextIO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from seqdsl.errors import InputError
 from seqdsl.runtime.cells import ArrowCells, Cells
 from seqdsl.runtime.records import Records
 from seqdsl.tables.grids import grid_columns, looks_like_footer
@@ -22,17 +25,21 @@ from seqdsl.tables.headers import (
     find_layout,
     usual_width,
 )
+from seqdsl.tables.limits import MOST_CHARACTERS, MOST_COLUMNS
 
 _SEPARATORS = "\t;|, "  # In order of preference: a comma may be a decimal mark.
 _BLOCK_CHARACTERS = 1 << 22
 
-csv.field_size_limit(max(csv.field_size_limit(), 1 << 23))
+csv.field_size_limit(max(csv.field_size_limit(), MOST_CHARACTERS))
 
 
 def read_delimited(text: TextIO, origin: str, hints: Hints, whole: bool) -> Iterator[Records]:
-    head = list(islice(text, SAMPLE_ROWS))
+    head = [_within_limit(line, origin) for line in islice(_lines(text), SAMPLE_ROWS)]
     separator = max(_SEPARATORS, key=lambda separator: _fit(head, separator, hints))
-    grid = list(_rows(head, separator))
+    try:
+        grid = list(_rows(head, separator))
+    except csv.Error:
+        raise _too_long(origin) from None
     names, width, start = find_layout(grid, hints, origin)
     decimal = (
         hints.decimal or find_decimal_mark(grid[start:]) or ("." if separator == "," else None)
@@ -41,7 +48,7 @@ def read_delimited(text: TextIO, origin: str, hints: Hints, whole: bool) -> Iter
     list(islice(above, start))
     place = Records(names, (), origin, decimal=decimal)
     size = -1 if whole else _BLOCK_CHARACTERS * min(1 + width // 256, 8)
-    for block, last in _blocks("".join(head[above.line_num :]), text, separator, size):
+    for block, last in _blocks("".join(head[above.line_num :]), text, separator, size, origin):
         repeats_header = names is not None and head[above.line_num - 1] in block
         columns = None if repeats_header else _parse_regular(block, separator, width)
         if columns is None:
@@ -59,37 +66,65 @@ def _rows(lines: Any, separator: str, strict: bool = False) -> Any:
 
 def _fit(head: list[str], separator: str, hints: Hints) -> tuple[float, ...]:
     """How well a separator explains the first lines."""
-    grid = list(_rows(head, separator))
-    width, regularity = usual_width(grid)
-    matches = hints.best_match(grid)
     if separator == " " and any(other in line for line in head[-3:] for other in _SEPARATORS[:-1]):
         return (-1,)
+    try:
+        grid = list(_rows(head, separator))
+    except csv.Error:  # A cell is too long.
+        return (-1,)
+    if max(map(len, grid), default=0) > MOST_COLUMNS:
+        return (inf,)  # To be refused, without a look at each cell.
+    width, regularity = usual_width(grid)
+    matches = hints.best_match(grid)
     # A known name alone on its line is the header of a single column.
     splits = width > 1 or (matches == 1 and len(set(hints.names)) <= 2)
     return matches, splits, regularity
 
 
-def _blocks(block: str, text: TextIO, separator: str, size: int) -> Iterator[tuple[str, bool]]:
+def _blocks(
+    block: str, text: TextIO, separator: str, size: int, origin: str
+) -> Iterator[tuple[str, bool]]:
     """At least one block, none ending inside quotes, and whether each is the last."""
-    open_quote = re.compile(rf'(?m)(?:^|[{separator}]) *"[^"]*+(?:""[^"]*+)*+\Z')
+    open_quote = re.compile(rf'(?m)(?:^|[{separator}]) *+"[^"]*+(?:""[^"]*+)*+\Z')
+    lines = _lines(text)
     while True:
-        block += text.read(size) + text.readline()
-        while _has_odd_quotes(block) and open_quote.search(block) and (more := _to_a_quote(text)):
-            block += more
-        following = text.readline()
-        yield block, not following
+        block += text.read(size) + next(lines, "")
+        if _has_odd_quotes(block) and open_quote.search(block):
+            block += _to_the_closing_quote(lines, origin)
+        following = next(lines, "")
+        yield _within_limit(block, origin), not following
         if not following:
             return
         block = following
 
 
-def _to_a_quote(text: TextIO) -> str:
-    lines = []
-    for line in text:
-        lines.append(line)
-        if '"' in line:
+def _lines(text: TextIO) -> Iterator[str]:
+    """A line past the limit is cut short, so that it is refused before it fills the memory."""
+    return iter(partial(text.readline, MOST_CHARACTERS + 1), "")
+
+
+def _within_limit(block: str, origin: str) -> str:
+    start = 0
+    while len(block) - start > MOST_CHARACTERS:
+        if not (start := block.rfind("\n", start, start + MOST_CHARACTERS + 1) + 1):
+            raise _too_long(origin)
+    return block
+
+
+def _too_long(origin: str) -> InputError:
+    message = f"{origin} has a line or a cell of over {MOST_CHARACTERS:,} characters"
+    return InputError(message, "put one record on each line, and close every quote")
+
+
+def _to_the_closing_quote(lines: Iterator[str], origin: str) -> str:
+    rest = io.StringIO()
+    for line in lines:
+        rest.write(line)
+        if rest.tell() > MOST_CHARACTERS:
+            raise _too_long(origin)
+        if _has_odd_quotes(line):
             break
-    return "".join(lines)
+    return rest.getvalue()
 
 
 def _has_odd_quotes(block: str) -> bool:
@@ -133,7 +168,9 @@ def _parse_irregular(block: str, separator: str, place: Records) -> list[list[st
     grid: list[list[str]] = []
     try:
         grid.extend(_rows(io.StringIO(block), separator, strict=_has_odd_quotes(block)))
-    except csv.Error:
+    except csv.Error as error:
+        if "limit" in str(error):
+            raise _too_long(str(place.origin)) from None
         help = 'close it, and write a quote inside quotes as ""'
         raise place.error("a quote is left open", help, row=sum(map(bool, grid))) from None
     return grid

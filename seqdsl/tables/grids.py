@@ -1,5 +1,6 @@
 """Rows of cells as columns, without what people put between and below them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,8 +21,10 @@ def grid_columns(grid: Grid, width: int, place: Records, hints: Hints, last: boo
         rows = [row for row in rows if row[1:2] != header[1:2] or column_names(row) != header]
         if len(rows) < count:
             hints.note(f"{place.origin}: skipped {count - len(rows)} repeats of the header")
+    firsts: Counter[str] = Counter()
     while last and len(rows) > 1 and looks_like_footer(rows[-1], width):
-        if _first(rows[-1]) in map(_first, rows[:-1]):
+        firsts = firsts or Counter(map(_first, rows))
+        if firsts[_first(rows[-1])] > 1:
             break  # A label like any other.
         hints.note(f"{place.origin}: skipped {_first(rows.pop())[:60]!r} below the table")
     for index, row in enumerate(rows):

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from seqdsl.runtime.records import column_names, listed
 from seqdsl.runtime.schema import DecimalMark
 from seqdsl.runtime.values import name_key, plain_number, readings, shown_mark, tidy
+from seqdsl.tables.limits import check_columns
 
 Grid = Sequence[Sequence[Any]]
 
@@ -54,6 +55,7 @@ def usual_width(grid: Grid) -> tuple[int, float]:
 
 
 def find_layout(grid: Grid, hints: Hints, origin: str) -> Layout:
+    check_columns(max(map(len, grid), default=0), origin)
     width, _ = usual_width(grid)
     if not width:
         return Layout(None, 0, len(grid))

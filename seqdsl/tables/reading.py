@@ -8,21 +8,19 @@ import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from seqdsl.errors import InputError
 from seqdsl.extras import require
 from seqdsl.files import ENCODINGS
-from seqdsl.runtime.records import Records, as_records
-from seqdsl.tables.grids import grid_columns
-from seqdsl.tables.headers import SAMPLE_ROWS, Hints, find_decimal_mark, find_layout
+from seqdsl.runtime.records import Records
+from seqdsl.tables.headers import Hints
+from seqdsl.tables.limits import check_unpacked, size_of
 
 STANDARD_INPUT = Path("-")
 
 _SAMPLE_BYTES = 1 << 20
-_PARQUET_ROWS = 1 << 17
 _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = "give CSV, Parquet, xlsx or JSON, and save text as UTF-8"
 
@@ -38,12 +36,16 @@ def read_batches(path: Path, hints: Hints, whole: bool = False) -> Iterator[Reco
     origin = "standard input" if path == STANDARD_INPUT else path.name
     with ExitStack() as stack:
         try:
-            file = _open(path, stack)
+            file = _open(path, origin, stack)
             magic = _peek(file, 4)
             if magic == b"PAR1":
-                yield from _read_parquet(file, origin, hints, whole)
+                from seqdsl.tables.parquet import read_parquet
+
+                yield from read_parquet(file, origin, hints, whole)
             elif magic in _WORKBOOK:
-                yield _read_workbook(file, origin, hints)
+                from seqdsl.tables.workbooks import read_workbook
+
+                yield read_workbook(file, origin, hints)
             else:
                 yield from _read_text(file, origin, hints, whole)
         except UnicodeError:
@@ -52,7 +54,7 @@ def read_batches(path: Path, hints: Hints, whole: bool = False) -> Iterator[Reco
             raise InputError(f"{origin} is cut short or damaged", "copy it again") from None
 
 
-def _open(path: Path, stack: ExitStack) -> Any:
+def _open(path: Path, origin: str, stack: ExitStack) -> Any:
     """Seekable and unzipped."""
     file: Any = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
     if path == STANDARD_INPUT or not file.seekable():
@@ -60,7 +62,14 @@ def _open(path: Path, stack: ExitStack) -> Any:
         shutil.copyfileobj(file, copy)
         file = copy
         file.seek(0)
-    return stack.enter_context(gzip.open(file)) if _peek(file, 2) == b"\x1f\x8b" else file
+    if _peek(file, 2) != b"\x1f\x8b":
+        return file
+    packed_size = size_of(file)
+    unzipped = stack.enter_context(gzip.open(file))  # noqa: SIM115
+    while unzipped.read(_SAMPLE_BYTES):  # The size that gzip states wraps round at 4 GB.
+        check_unpacked(unzipped.tell(), packed_size, origin)
+    unzipped.seek(0)
+    return unzipped
 
 
 def _peek(file: IO[Any], size: int) -> Any:
@@ -86,42 +95,3 @@ def _read_text(file: IO[bytes], origin: str, hints: Hints, whole: bool) -> Itera
     start = "".join(_peek(text, 4096).split())
     is_json = start.startswith(("{", "[{", "[[", "[]")) or ".json" in origin.lower()
     yield from (read_json if is_json else read_delimited)(text, origin, hints, whole)
-
-
-def _read_parquet(file: IO[bytes], origin: str, hints: Hints, whole: bool) -> Iterator[Records]:
-    import pyarrow.parquet
-
-    try:
-        # Arrow's own threads must not call into a Python file: they abort if Python has exited.
-        parquet = pyarrow.parquet.ParquetFile(file, pre_buffer=False)
-        batches = parquet.iter_batches(_PARQUET_ROWS, use_threads=False)
-        if whole or not parquet.metadata.num_rows:
-            batches = [parquet.read(use_threads=False)]
-        rows = 0
-        for batch in batches:
-            yield replace(as_records(batch), origin=origin, rows_before=rows, decimal=hints.decimal)
-            rows += len(batch)
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"{origin} is not a whole Parquet file", "copy it again") from error
-
-
-def _read_workbook(file: IO[bytes], origin: str, hints: Hints) -> Records:
-    """The sheet with the most known names, else with the most rows."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        book = CalamineWorkbook.from_filelike(file)
-        sheets = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python()
-            for name in book.sheet_names
-        }
-    except CalamineError as error:
-        raise InputError(f"{origin} is not a whole workbook", _NOT_TEXT) from error
-    name = max(sheets, key=lambda name: (hints.best_match(sheets[name]), len(sheets[name])))
-    if sum(map(bool, sheets.values())) > 1:
-        hints.note(f"{origin}: reading the sheet {name!r}")
-    grid = sheets[name]
-    names, width, start = find_layout(grid[:SAMPLE_ROWS], hints, origin)
-    decimal = hints.decimal or find_decimal_mark(grid[start:SAMPLE_ROWS])
-    place = Records(names, (), origin, decimal=decimal)
-    return replace(place, columns=grid_columns(grid[start:], width, place, hints, last=True))

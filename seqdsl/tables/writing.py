@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -17,8 +18,9 @@ import pyarrow.csv
 from seqdsl.errors import SeqdslError
 from seqdsl.files import replacing
 
-# What a spreadsheet would run. Labels such as "+", "-1" and "-a" compute nothing.
-_FORMULA = r"^(\s*(?:[=@].|[+-].*[(|!]))"
+# What a spreadsheet would run: after a sign, a call, a link, a sum or a cell's address.
+# Labels such as "+", "-1" and "-a" compute nothing.
+_FORMULA = r"(?s)^(\s*(?:[=@].|[+-].*(?:[(|!]|\d *[-+*/^&] *\w)|[+-]+\$?[A-Za-z]{1,3}\$?\d))"
 _MOST_SHEET_ROWS = 1_048_576
 
 Tables = Iterable[Any]
@@ -44,7 +46,7 @@ def write_csv(tables: Tables, file: Any, separator: str = ",") -> None:
         if number == 0:
             header = io.StringIO()
             csv.writer(header, delimiter=separator, lineterminator="\n").writerow(
-                table.column_names
+                re.sub(_FORMULA, r"'\1", name) for name in table.column_names
             )
             file.write(header.getvalue().encode())
         table = _without_formulas(table)
@@ -82,9 +84,18 @@ def _without_formulas(table: Any) -> Any:
     return pa.Table.from_arrays(columns, table.column_names)
 
 
+def _without_infinities(table: Any) -> Any:
+    """JSON has no way to write them, or NaN."""
+    for position, column in enumerate(table.columns):
+        if column.type in (pa.float32(), pa.float64()):
+            finite = pc.if_else(pc.is_finite(column), column, pa.nulls(len(column), column.type))
+            table = table.set_column(position, table.field(position).name, finite)
+    return table
+
+
 def _json_records(tables: Tables) -> Iterator[bytes]:
     for table in tables:
-        for record in table.to_pylist():
+        for record in _without_infinities(table).to_pylist():
             yield json.dumps(record, default=str).encode()
 
 
@@ -103,6 +114,8 @@ def _write_workbook(tables: Tables, file: Any) -> None:
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 
     def cell(value: Any) -> Any:
+        if getattr(value, "tzinfo", None):  # A sheet has no time zones.
+            value = value.isoformat()
         if not isinstance(value, str):
             return value
         text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\N{REPLACEMENT CHARACTER}", value))
