@@ -1,7 +1,10 @@
 """Answers for raw records, from an exported file."""
 
 import os
+import re
+from bisect import bisect_left
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,13 +14,15 @@ from numpy.typing import NDArray
 
 from seqdsl.errors import InputError, SeqdslError
 from seqdsl.runtime.chunks import GPU_ROWS, run_in_chunks
-from seqdsl.runtime.metadata import read_metadata
+from seqdsl.runtime.metadata import Metadata, read_metadata
 from seqdsl.runtime.one_record import RecordBuffers
 from seqdsl.runtime.reader import Feeds, RecordReader, Tally
 from seqdsl.runtime.schema import Label
 from seqdsl.runtime.sessions import available_cores, open_session
+from seqdsl.runtime.soundness import describes
 
 MODEL_FILE = "model.onnx"
+_OUT_OF_BOUNDS = re.compile(r"out of data bounds.*,(\d+)\]")
 
 
 class Predictor:
@@ -47,7 +52,7 @@ class Predictor:
         except Exception as error:  # onnxruntime's errors share no narrower base.
             message = f"{origin} is not a whole ONNX file that this onnxruntime can load"
             raise SeqdslError(message, "copy or export it again") from error
-        self.metadata = read_metadata(self._session.get_modelmeta().custom_metadata_map, origin)
+        self.metadata = self._read_metadata(origin)
         self.schema = self.metadata.schema
         self._reader = RecordReader(self.schema, strict)
         self._buffers = None if strict or self.schema.arrays else RecordBuffers(self._reader)
@@ -89,16 +94,21 @@ class Predictor:
         """An array for each output, from a DataFrame, an Arrow table, a dict of columns, a list of
         records or an array. A `tally` counts missing values, unseen labels and far-out numbers."""
         feeds = self._reader.read(records, tally)
-        if self._device == "cuda":
-            outputs = run_in_chunks(self._session, feeds, 1, GPU_ROWS)
-        else:
-            outputs = run_in_chunks(self._session, feeds, self._threads or available_cores())
+        try:
+            outputs = self._run_all(feeds)
+        except Exception as error:
+            self._blame_an_index(error, feeds)
+            raise
         return dict(zip(self._outputs, outputs, strict=True))
 
     def predict_one(self, record: Any) -> dict[str, Any]:
         """Plain Python values for one record: a dict by column, or values in training's order."""
         feeds = (self._buffers and self._buffers.fill(record)) or self._read_one(record)
-        outputs = self._run(self._outputs, feeds, None)
+        try:
+            outputs = self._run(self._outputs, feeds, None)
+        except Exception as error:
+            self._blame_an_index(error, feeds)
+            raise
         if classes := self._only_classes:  # The usual model, without a loop's microsecond.
             shares = dict(zip(classes, outputs[1].tolist()[0]))  # noqa: B905 (slow)
             return {"prediction": outputs[0].item(), "probabilities": shares}
@@ -107,6 +117,37 @@ class Predictor:
             value = output.tolist()[0]
             answer[name] = dict(zip(classes, value)) if classes else value  # noqa: B905
         return answer
+
+    def _read_metadata(self, origin: str) -> Metadata:
+        with suppress(RecursionError, UnicodeError):
+            metadata = read_metadata(self._session.get_modelmeta().custom_metadata_map, origin)
+            if describes(metadata, self.ports()):
+                return metadata
+        raise SeqdslError(f"the metadata of {origin} does not fit its graph", "export it again")
+
+    def _run_all(self, feeds: Feeds) -> list[NDArray[Any]]:
+        if self._device == "cuda":
+            return run_in_chunks(self._session, feeds, 1, GPU_ROWS)
+        return run_in_chunks(self._session, feeds, self._threads or available_cores())
+
+    def _blame_an_index(self, error: Exception, feeds: Feeds) -> None:
+        """Only the graph knows which values an Embedding looks up, and it names no row."""
+        if not (bounds := _OUT_OF_BOUNDS.search(str(error))):
+            return
+
+        def fails(rows: int) -> bool:
+            try:
+                self._run_all({name: feed[:rows] for name, feed in feeds.items()})
+            except type(error):
+                return True
+            return False
+
+        row = bisect_left(range(len(next(iter(feeds.values())))), True, lo=1, key=fails)
+        message = f"row {row}: an index is outside an Embedding's 0 to {bounds[1]}"
+        help = "give unknown items an index that training used for them"
+        raise InputError(
+            message, help, column=next(iter(feeds)) if len(feeds) == 1 else None, row=row
+        )
 
     def _read_one(self, record: Any) -> Feeds:
         arrays = self.schema.arrays

@@ -15,7 +15,7 @@ import onnxruntime  # noqa: E402
 __all__ = ["available_cores", "onnxruntime", "open_session"]
 
 _CUDA = "CUDAExecutionProvider"
-_ERRORS_ONLY = 3
+_ERRORS_ONLY, _FATAL_ONLY = 3, 4
 
 
 def available_cores() -> int:
@@ -28,7 +28,8 @@ def open_session(model: bytes, *, threads: int | None = None, device: str = "cpu
         raise SeqdslError(f"there is no device {device!r}", 'use "cpu" or "cuda"')
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or available_cores()
-    options.log_severity_level = _ERRORS_ONLY
+    # An error is raised as well as logged, but only the log says why CUDA did not load.
+    options.log_severity_level = _ERRORS_ONLY if device == "cuda" else _FATAL_ONLY
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     # Nothing lies below the null device, so a model cannot point at a file to be read.
     options.add_session_config_entry(
