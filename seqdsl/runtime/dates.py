@@ -25,10 +25,13 @@ _WRITTEN = re.compile(
     re.ASCII,
 )
 _COMPACT = range(1900_01_01, 2100_12_32)
+_DAY = 86_400
+_FIRST_SERIAL, _LAST_SERIAL, _SERIAL_OF_1970 = 10_000, 80_000, 25_569
+_MOST_SECONDS = 1e11  # The year 5138.
 
 
 def moments(value: Any) -> Moments:
-    """Empty if the value is no date, and NaN if it is missing. A number is Unix seconds."""
+    """Empty if the value is no date, and NaN if it is missing."""
     if isinstance(value, np.datetime64):
         return _either(
             nan if np.isnat(value) else (value - np.datetime64(0, "s")) / np.timedelta64(1, "s")
@@ -42,9 +45,21 @@ def moments(value: Any) -> Moments:
         return found
     if isinstance(value, date) or (number := plain_number(value)) is None:
         return {}
+    return _numbered_moments(number)
+
+
+def _numbered_moments(number: float) -> Moments:
+    """Each way to count time has its own range, so the size of a number tells which it is."""
     if number.is_integer() and int(number) in _COMPACT:
         digits = str(int(number))
         return written_moments(f"{digits[:4]}-{digits[4:6]}-{digits[6:]}")
+    if _FIRST_SERIAL <= number <= _LAST_SERIAL:  # A spreadsheet's days, from 1927 to 2119.
+        return _either(round((number - _SERIAL_OF_1970) * _DAY, 3))
+    if 0 < number < _DAY:  # A year or a duration, rather than a time on 1 January 1970.
+        return {}
+    for parts_of_a_second in (1, 1e3, 1e6, 1e9):
+        if abs(number) < _MOST_SECONDS * parts_of_a_second:
+            return _either(number / parts_of_a_second)
     return _either(nan if abs(number) == inf else number)
 
 

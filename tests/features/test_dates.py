@@ -43,6 +43,15 @@ def test_months_compact_dates_and_objects_are_dates(value):
     assert moments(value)[False] == datetime(2024, 3, 1, tzinfo=UTC).timestamp()
 
 
+@pytest.mark.parametrize("number", [45352, "45352.0", *(1709251200 * 1000**n for n in range(4))])
+def test_the_size_of_a_number_tells_how_it_counts_time(number):
+    assert moments(number)[False] == datetime(2024, 3, 1, tzinfo=UTC).timestamp()
+
+
+def test_a_year_alone_is_not_a_time_in_1970():
+    assert moments(2024) == {}
+
+
 @pytest.fixture(scope="module")
 def sales_run(tmp_path_factory):
     utils.set_random_seed(0)
