@@ -11,7 +11,9 @@ import click
 
 from seqdsl import __version__
 from seqdsl.cli.check import check
+from seqdsl.cli.drift import drift
 from seqdsl.cli.evaluate import evaluate
+from seqdsl.cli.explain import explain
 from seqdsl.cli.export import export
 from seqdsl.cli.import_ import import_
 from seqdsl.cli.init import init
@@ -62,7 +64,19 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[init, check, train, tune, export, predict, evaluate, inspect, import_],
+    commands=[
+        init,
+        check,
+        train,
+        tune,
+        export,
+        predict,
+        evaluate,
+        inspect,
+        explain,
+        drift,
+        import_,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="seqdsl")

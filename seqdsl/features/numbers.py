@@ -10,7 +10,7 @@ import numpy as np
 from seqdsl.data import Number, Periodic
 from seqdsl.features.plan import as_tuple
 from seqdsl.runtime.cells import Floats
-from seqdsl.runtime.schema import Label, NumberColumn, NumberEmbedding, Scale
+from seqdsl.runtime.schema import QUANTILE_LEVELS, Label, NumberColumn, NumberEmbedding, Scale
 
 _KNOTS = 32
 _QUARTILES_PER_DEVIATION = 1.349  # Of a normal distribution.
@@ -54,6 +54,8 @@ def fit_number(name: str, values: Floats, scale: Scale, missing: Sequence[Label]
         missing=tuple(missing),
         missing_count=missing_count,
         knots=_knots(known) if scale == "quantile" else (),
+        count=len(values) - missing_count,
+        quantiles=_quantiles(known),
     )
 
 
@@ -66,6 +68,13 @@ def with_options(column: NumberColumn, treatment: Number, values: Floats) -> Num
         for each in as_tuple(treatment.embedding)
     ]
     return replace(column, clip=treatment.clip, embeddings=tuple(embeddings) if has_middle else ())
+
+
+def _quantiles(known: Floats) -> tuple[tuple[float, float], ...]:
+    ordered = np.sort(known)
+    values = np.unique(ordered[np.multiply(QUANTILE_LEVELS, len(known)).astype(np.int64)])
+    shares = ordered.searchsorted(values, "right") / len(known)
+    return tuple(zip(values.tolist(), shares.round(4).tolist(), strict=True))
 
 
 def _knots(known: Floats) -> tuple[tuple[float, float], ...]:

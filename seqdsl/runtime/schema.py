@@ -10,6 +10,7 @@ Scale = Literal["standard", "robust", "quantile", "log", "none"]
 
 PACKED_INPUT = "numbers"
 MOST_NUMBER_INPUTS = 64  # A call's cost grows with the square of the number of inputs.
+QUANTILE_LEVELS = tuple((tenth + 0.5) / 10 for tenth in range(10))
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,10 @@ class NumberColumn:
     day_first: bool | None = None
     cycles: tuple[float, ...] = ()
     """Periods in seconds. The network gets a sine and a cosine of each."""
+    count: int = 0
+    """The training rows with a value."""
+    quantiles: tuple[tuple[float, float], ...] = ()
+    """Those at `QUANTILE_LEVELS` without repeats, each with the share of values at or below it."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "embeddings", tuple(NumberEmbedding(*e) for e in self.embeddings))
