@@ -94,3 +94,8 @@ class History:
         self.epoch.append(epoch)
         for name, value in logs.items():
             self.history.setdefault(name, []).append(value)
+
+    def _repr_html_(self) -> str | None:
+        from seqdsl.display.notebook import history_html
+
+        return history_html(self)

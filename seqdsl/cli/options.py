@@ -48,4 +48,7 @@ out_option = click.option(
     metavar="DIR",
     help="The run folder; by default a new one under runs/.",
 )
+report_option = click.option(
+    "--report/--no-report", default=True, help="Whether to write report.html; by default yes."
+)
 force_option = click.option("--force", is_flag=True, help="Overwrite what is already there.")

@@ -26,6 +26,7 @@ from seqdsl.extras import require
 )
 @click.option("--refit", is_flag=True, help="Train the final model again, on all rows.")
 @click.option("--resume", is_flag=True, help="Continue an interrupted run.")
+@options.report_option
 @options.force_option
 @options.json_option
 def train(
@@ -38,6 +39,7 @@ def train(
     folds: int | None,
     refit: bool,
     resume: bool,
+    report: bool,
     force: bool,
     as_json: bool,
 ) -> None:
@@ -70,5 +72,5 @@ def train(
 
         folders.refuse_if_taken(folder, force or resume, "pass --force")
         more = {"folds": cross_validate(partial(open_spec, spec), request, folds)} if folds else {}
-        record = run(ready, request, folder, resume, **more)
+        record = run(ready, request, folder, resume, report, **more)
     print_run(record, ready.material.schema, folder / folders.MODEL, as_json)

@@ -32,6 +32,7 @@ _DEFAULT_TRIALS = 40
 )
 @click.option("--metric", default="loss", help="The validation figure to improve; by default loss.")
 @click.option("--storage", metavar="URL", help="Optuna's storage; by default SQLite in the folder.")
+@options.report_option
 @options.force_option
 @options.json_option
 def tune(
@@ -45,6 +46,7 @@ def tune(
     jobs: int | None,
     metric: str,
     storage: str | None,
+    report: bool,
     force: bool,
     as_json: bool,
 ) -> None:
@@ -71,7 +73,7 @@ def tune(
         search.run(study, trials, timeout, jobs or available_cores())
         ready = request.prepare(search.winner(study))
         ready.material.notes.clear()
-        record = run(ready, request, folder, tuning=search.summary(study))
+        record = run(ready, request, folder, report=report, tuning=search.summary(study))
     if not as_json:
         print(plain(f"{ready.model}\nThe whole spec: {folder / folders.SPEC}\n"))
     print_run(record, ready.material.schema, folder / folders.MODEL, as_json)

@@ -10,12 +10,17 @@ from seqdsl.errors import SeqdslError
 from seqdsl.features.splits import Fold
 from seqdsl.jobs.journal import RunJournal, finished_record, identify, refuse_changes
 from seqdsl.jobs.preparing import Ready, Request
-from seqdsl.models.saving import save_run
+from seqdsl.models.saving import save_report, save_run
 from seqdsl.spec.loading import Spec
 
 
 def run(
-    ready: Ready, request: Request, folder: Path, resumes: bool = False, **more: Any
+    ready: Ready,
+    request: Request,
+    folder: Path,
+    resumes: bool = False,
+    report: bool = True,
+    **more: Any,
 ) -> dict[str, Any]:
     """What `run.json` holds. The caller holds the folder."""
     model, plan, material = ready
@@ -27,7 +32,7 @@ def run(
     journal = RunJournal(model, folder, identity, resumes)
     try:
         model.train(plan, material, journal)
-        record = save_run(model, folder, identity=identity, **more)
+        record = save_run(model, folder, report=False, identity=identity, **more)
     except SeqdslError:
         if not resumes:  # Resuming would meet the same error.
             journal.path.unlink(missing_ok=True)
@@ -37,6 +42,8 @@ def run(
             note(f"to continue, run the same command with --resume --out {folder}")
         raise
     journal.path.unlink()
+    if report:  # Last, so that the run is finished even if this is interrupted.
+        save_report(model, folder, record)
     return record
 
 

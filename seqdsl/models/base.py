@@ -68,6 +68,11 @@ class BaseModel(Word, abstract=True):
     def __repr__(self) -> str:
         return write_layers(self.graph, self.name, self.is_chain) + write_compile(self.compiled)
 
+    def _repr_html_(self) -> str | None:
+        from seqdsl.display.notebook import model_html
+
+        return model_html(self, self._learner.schema if self._learner else None)
+
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):

@@ -8,8 +8,9 @@ from typing import Any
 
 from seqdsl import __version__
 from seqdsl.data import Source, is_address
+from seqdsl.display.text import note
 from seqdsl.errors import SeqdslError
-from seqdsl.files import write_together
+from seqdsl.files import write_together, write_whole
 from seqdsl.models.base import BaseModel
 from seqdsl.runtime.schema import Schema
 from seqdsl.spec.loading import read_spec
@@ -20,8 +21,8 @@ from seqdsl.training.learner import Scores
 from seqdsl.utils.seeds import Seeds
 
 
-def save_run(model: BaseModel, folder: Path, **more: Any) -> dict[str, Any]:
-    """Write the four files, and return what `run.json` holds."""
+def save_run(model: BaseModel, folder: Path, report: bool = True, **more: Any) -> dict[str, Any]:
+    """Write the run's files, and return what `run.json` holds."""
     learner = model.learner()
     scores = learner.scores()
     exported = export(learner, public_spec(model), scores)
@@ -39,6 +40,7 @@ def save_run(model: BaseModel, folder: Path, **more: Any) -> dict[str, Any]:
         **more,
         "history": model.history.history if model.history else {},
     }
+    (folder / folders.REPORT).unlink(missing_ok=True)  # It tells of the model that is replaced.
     write_together(
         {
             folder / folders.WEIGHTS: pack(model, spec, scores),
@@ -47,7 +49,20 @@ def save_run(model: BaseModel, folder: Path, **more: Any) -> dict[str, Any]:
             folder / folders.RECORD: json.dumps(record, indent=2).encode() + b"\n",
         }
     )
+    if report:
+        save_report(model, folder, record)
     return record
+
+
+def save_report(model: BaseModel, folder: Path, record: Mapping[str, Any]) -> None:
+    """For a run that is on the disk already, which no fault in drawing may cost."""
+    try:
+        from seqdsl.display.report.page import report_page
+
+        page = report_page(model.learner(), (folder / folders.MODEL).read_bytes(), record)
+        write_whole(folder / folders.REPORT, page.encode())
+    except Exception as error:
+        note(f"the model is saved, but {folders.REPORT} is not: {type(error).__name__}: {error}")
 
 
 def pack(

@@ -11,7 +11,7 @@ from zipfile import is_zipfile
 from seqdsl.errors import SeqdslError
 
 MODEL, WEIGHTS, SPEC, RECORD = "model.onnx", "weights.safetensors", "spec.seq", "run.json"
-CHECKPOINT = "checkpoint.safetensors"
+CHECKPOINT, REPORT = "checkpoint.safetensors", "report.html"
 _RUNS = Path("runs")
 
 
@@ -49,7 +49,7 @@ def holding(folder: Path) -> Iterator[None]:
             f"another process is writing to {folder}", "choose another folder"
         ) from None
     try:
-        for name in (MODEL, WEIGHTS, SPEC, RECORD, CHECKPOINT):
+        for name in (MODEL, WEIGHTS, SPEC, RECORD, CHECKPOINT, REPORT):
             for draft in folder.glob(f".{name}.*.part"):  # Left by a process that was killed.
                 draft.unlink()
         yield
@@ -65,7 +65,7 @@ def refuse_if_taken(folder: Path, overwrite: bool, option: str) -> None:
     if folder.exists() and not folder.is_dir():
         raise SeqdslError(f"{folder} is a file, but a run is a folder", "choose another name")
     kinds = {CHECKPOINT: "an unfinished run, which --resume continues", RECORD: "a finished run"}
-    for name in () if overwrite else (CHECKPOINT, RECORD, MODEL, WEIGHTS, SPEC):
+    for name in () if overwrite else (CHECKPOINT, RECORD, MODEL, WEIGHTS, SPEC, REPORT):
         if (folder / name).exists():
             message = f"{folder} already holds {kinds.get(name, name)}"
             raise SeqdslError(message, f"choose another folder, or {option}")
