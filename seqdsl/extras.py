@@ -8,6 +8,8 @@ _PACKAGES = {
     "cpu": ("onnxruntime",),
     "tables": ("pyarrow",),
     "train": ("torch", "onnx", "safetensors", "pooch", "pyarrow"),
+    "serve": ("starlette", "uvicorn", "orjson", "prometheus_client"),
+    "sklearn": ("sklearn",),
     "tune": ("optuna",),
     "tensorboard": ("tensorboard",),
 }

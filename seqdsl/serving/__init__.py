@@ -1,0 +1,1 @@
+"""Scoring over HTTP. It needs neither torch, onnx, pandas nor pyarrow."""
