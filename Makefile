@@ -1,11 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+NODE_PACKAGES := examples/javascript/node_modules/.package-lock.json
 RECORD := {"island": "Biscoe", "bill_length_mm": 47.5, "bill_depth_mm": 14.8, "flipper_length_mm": 215, "body_mass_g": 5100, "sex": null}
 
 export ORT_DISABLE_TELEMETRY := 1
 
-.PHONY: demo test lint reference benchmark gpu-test gpu-benchmark
+.PHONY: demo test test-all lint reference benchmark gpu-test gpu-benchmark
 
 demo: .venv/.train
 	$(BIN)/seqdsl train specs/penguins.seq --out runs/demo --force
@@ -13,6 +14,10 @@ demo: .venv/.train
 
 test: lint
 	$(BIN)/pytest --quiet --numprocesses 2
+
+# The empty expression also selects the tests that need Chromium or Node.
+test-all: lint $(NODE_PACKAGES)
+	$(BIN)/pytest --quiet --numprocesses 2 -m ""
 
 lint: .venv/.dev
 	$(BIN)/ruff check
@@ -26,6 +31,7 @@ reference: .venv/.train
 benchmark: .venv/.benchmark
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.scoring
+	$(BIN)/python -m benchmarks.serving
 
 # These two install nothing: they use the Python that has your CUDA build of torch.
 gpu-test:
@@ -33,6 +39,9 @@ gpu-test:
 
 gpu-benchmark:
 	$(PYTHON) -m benchmarks.training cuda
+
+$(NODE_PACKAGES): examples/javascript/package-lock.json
+	cd examples/javascript && npm ci --ignore-scripts --no-audit --no-fund
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
