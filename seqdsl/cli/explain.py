@@ -1,6 +1,7 @@
 """seqdsl explain"""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,6 +32,9 @@ _ROWS, _FEWEST_ROWS, _MOST_VALUES = 5000, 100, 100_000_000
 @click.option(
     "--repeats", type=click.IntRange(1), default=5, metavar="N", help="Shuffles; by default 5."
 )
+@click.option(
+    "--label", "renames", nargs=2, multiple=True, metavar="OLD NEW", help="As for evaluate."
+)
 @json_option
 @decimal_option
 @order_option
@@ -40,6 +44,7 @@ def explain(
     record: str | None,
     rows: int | None,
     repeats: int,
+    renames: tuple[tuple[str, str], ...],
     as_json: bool,
     decimal: "DecimalMark | None",
     day_first: bool | None,
@@ -64,7 +69,8 @@ def explain(
 
         rows = rows or min(max(_MOST_VALUES // len(columns) ** 2, _FEWEST_ROWS), _ROWS)
         sampler = FileSampler(probe, file, decimal, day_first)
-        sample = sampler.sample(rows, with_truths=record is None)
+        targets = [replace(t, renames=t.renames + renames) for t in probe.schema.targets]
+        sample = sampler.sample(rows, targets if record is None else ())
         for text in sampler.notes():
             note(text)
     if record is not None:

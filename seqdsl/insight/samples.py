@@ -1,6 +1,6 @@
 """A file's rows as a graph's inputs: all of them in batches, or a random sample."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from seqdsl.errors import InputError
 from seqdsl.insight.probe import row_count, take
 from seqdsl.runtime.reader import Feeds, RecordReader
+from seqdsl.runtime.schema import Target
 from seqdsl.runtime.scores import Array
 from seqdsl.runtime.truths import labelled, read_truths
 from seqdsl.tables.array_files import array_truths, is_array_file, read_array_file, split_targets
@@ -30,25 +31,26 @@ class Sample(NamedTuple):
 
 
 class FileSampler(FileScorer):
-    def parts(self, with_truths: bool = False) -> Iterator[Sample]:
+    def parts(self, targets: Sequence[Target] = ()) -> Iterator[Sample]:
+        """With the truths of these targets, if the file has them."""
         schema, rows = self.predictor.schema, 0
         reader = RecordReader(schema)
         for inputs, outputs in self._inputs_and_outputs():
             feeds, truths = reader.read(inputs, self._tally), []
             rows += (count := row_count(feeds))
-            if with_truths and outputs:
-                truths = array_truths(outputs, schema.targets, count, self.path.name)
-            elif with_truths and not schema.arrays and self._has_targets(inputs):
-                truths = read_truths(inputs, schema.targets)
+            if targets and outputs:
+                truths = array_truths(outputs, targets, count, self.path.name)
+            elif targets and not schema.arrays and self._has_targets(inputs):
+                truths = read_truths(inputs, targets)
             yield Sample(feeds, truths)
         if not rows:
             raise InputError(f"{self.path.name} has no rows", "give a file with records")
 
-    def sample(self, most: int, with_truths: bool) -> Sample:
+    def sample(self, most: int, targets: Sequence[Target]) -> Sample:
         """Each row draws a lot and the lowest are kept, so memory does not grow with the file.
         Rows with targets come before all others."""
         rng, kept, lots = np.random.default_rng(0), None, np.empty(0)
-        for part in self.parts(with_truths):
+        for part in self.parts(targets):
             unlabelled = ~labelled(part.truths) if part.truths else 1
             lots = np.concatenate([lots, rng.random(row_count(part.feeds)) + unlabelled])
             lowest = lots.argsort()[:most]

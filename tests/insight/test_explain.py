@@ -49,7 +49,14 @@ def test_a_record_is_explained_by_its_predicted_class(cli, penguins_run):
     share = Predictor(penguins_run).predict_one(json.loads(record))["probabilities"]["Gentoo"]
     shown = cli("explain", penguins_run, "--record", record).stdout
     assert f"probability_Gentoo is {share:.4f}" in shown
-    assert "log_loss rises" in cli("explain", penguins_run, PENGUINS).stdout
+
+
+def test_a_files_own_spelling_of_a_class_can_be_renamed(cli, penguins_run, tmp_path):
+    (file := tmp_path / "new.csv").write_text(PENGUINS.read_text().replace("Gentoo", "Papua"))
+    assert "--label" in cli("explain", penguins_run, file, status=2).stderr
+    shown = cli("explain", penguins_run, file, "--label", "Papua", "Gentoo").stdout
+    assert "log_loss rises" in shown
+    assert shown == cli("explain", penguins_run, PENGUINS).stdout
 
 
 def test_packed_columns_and_image_patches_are_found(cli, tmp_path):
@@ -75,7 +82,8 @@ def test_a_sample_is_of_all_batches_and_of_labelled_rows(linear, draw, monkeypat
     batches = [draw(500, n).assign(weak=n) for n in range(4)]
     batches[0]["y"] = np.nan
     monkeypatch.setattr(FileSampler, "_batches", lambda self: map(as_records, batches))
-    sample = FileSampler(Predictor(linear), PENGUINS).sample(300, with_truths=True)
+    predictor = Predictor(linear)
+    sample = FileSampler(predictor, PENGUINS).sample(300, predictor.schema.targets)
     assert np.bincount(sample.feeds["weak"].astype(int)) == pytest.approx([0, *[100] * 3], rel=0.25)
 
 
