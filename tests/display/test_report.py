@@ -10,7 +10,7 @@ import pytest
 from seqdsl import *
 from seqdsl.display.report import page
 from tests.conftest import ROOT
-from tests.processes import SPECS
+from tests.processes import SPECS, python
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(120, 4))
@@ -112,6 +112,15 @@ def test_no_report_outlives_its_model(cli, penguins_run, tmp_path, monkeypatch):
         assert ("but report.html is not" in result.stderr) == (not options)
         assert "setosa" in Predictor(run).classes
         assert not (run / "report.html").exists()
+
+
+def test_an_import_without_a_report_ends_cleanly(tmp_path):
+    import keras
+
+    keras.Sequential([keras.Input((3,)), keras.layers.Dense(1)]).save(tmp_path / "model.keras")
+    python("-m", "seqdsl", "import", "model.keras", "--out", "run", "--no-report", cwd=tmp_path)
+    assert (tmp_path / "run/model.onnx").exists()
+    assert not (tmp_path / "run/report.html").exists()
 
 
 def test_a_model_and_a_history_show_themselves():
