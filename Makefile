@@ -32,6 +32,8 @@ benchmark: .venv/.benchmark
 	$(BIN)/python -m benchmarks.training
 	$(BIN)/python -m benchmarks.scoring
 	$(BIN)/python -m benchmarks.serving
+	$(BIN)/python -m benchmarks.accuracy
+	$(BIN)/python -m benchmarks.tuning
 
 # These two install nothing: they use the Python that has your CUDA build of torch.
 gpu-test:

@@ -20,7 +20,9 @@ def blocks(page, language):
     return re.findall(rf"(?ms)^```{language}\n(.*?)^```", (ROOT / page).read_text("utf-8"))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/keras.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/python.md", "docs/keras.md", "docs/accuracy.md", "docs/tuning.md"]
+)
 def test_a_pages_commands_and_python_run(page, tmp_path, penguins_run):
     shutil.copytree(SPECS, tmp_path / "specs")
     shutil.copytree(penguins_run, tmp_path / "runs/demo")
@@ -30,7 +32,7 @@ def test_a_pages_commands_and_python_run(page, tmp_path, penguins_run):
         subprocess.run(
             ["bash", "-ec", commands], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True
         )
-    assert blocks(page, "python")
+    assert blocks(page, "python") or list(tmp_path.glob("runs/*-*/model.onnx"))
     python("-c", "\n".join(blocks(page, "python")), cwd=tmp_path)
 
 

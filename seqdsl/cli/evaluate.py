@@ -9,6 +9,7 @@ import click
 from seqdsl.cli.predict import (
     decimal_option,
     device_option,
+    label_option,
     model_argument,
     order_option,
     table_path,
@@ -22,14 +23,7 @@ if TYPE_CHECKING:
 @click.command()
 @model_argument
 @click.argument("file", type=table_path)
-@click.option(
-    "--label",
-    "renames",
-    nargs=2,
-    multiple=True,
-    metavar="OLD NEW",
-    help="Read the file's label OLD as the model's class NEW.",
-)
+@label_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object instead of tables.")
 @decimal_option
 @order_option

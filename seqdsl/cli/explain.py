@@ -1,6 +1,5 @@
 """seqdsl explain"""
 
-import json
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,7 +7,14 @@ from typing import TYPE_CHECKING
 import click
 
 from seqdsl.cli.options import json_option
-from seqdsl.cli.predict import decimal_option, model_argument, order_option, table_path
+from seqdsl.cli.predict import (
+    decimal_option,
+    label_option,
+    model_argument,
+    order_option,
+    parse_record,
+    table_path,
+)
 from seqdsl.display.text import note
 from seqdsl.errors import InputError
 from seqdsl.extras import require
@@ -32,9 +38,7 @@ _ROWS, _FEWEST_ROWS, _MOST_VALUES = 5000, 100, 100_000_000
 @click.option(
     "--repeats", type=click.IntRange(1), default=5, metavar="N", help="Shuffles; by default 5."
 )
-@click.option(
-    "--label", "renames", nargs=2, multiple=True, metavar="OLD NEW", help="As for evaluate."
-)
+@label_option
 @json_option
 @decimal_option
 @order_option
@@ -75,17 +79,10 @@ def explain(
             note(text)
     if record is not None:
         others = sample.feeds if sample else None
-        print_contributions(explain_record(probe, _parsed(record), others), as_json)
+        print_contributions(explain_record(probe, parse_record(record, probe), others), as_json)
     elif sample:
         if (rows := row_count(sample.feeds)) < 2:
             raise InputError("one row cannot be shuffled", "give more rows, or use --record")
         if not sample.truths:
             note("the rows have no targets, so this measures how far the answers move")
         print_importance(permutation_importance(probe, *sample, columns, repeats), rows, as_json)
-
-
-def _parsed(record: str) -> object:
-    try:
-        return json.loads(record)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"--record is not JSON: {error}", "write it as for predict") from None

@@ -1,7 +1,5 @@
 """seqdsl import"""
 
-import atexit
-import gc
 from pathlib import Path
 
 import click
@@ -25,8 +23,6 @@ def import_(file: Path, out: Path | None, report: bool, force: bool) -> None:
 
     if out is not None:
         folders.refuse_if_taken(out, force, "pass --force")
-    # HDF5 crashes at exit if its file is still open, so the last collection must reach it.
-    atexit.register(gc.unfreeze)
     model, notes = import_keras(file)
     for text in dict.fromkeys(notes):
         note(text)

@@ -14,7 +14,7 @@ from seqdsl.extras import require
 
 if TYPE_CHECKING:
     from seqdsl.jobs.profiling import Kind
-    from seqdsl.jobs.recipe import Preset
+    from seqdsl.jobs.sizing import Preset
 
 
 @click.command()

@@ -19,6 +19,7 @@ from seqdsl.cli.import_ import import_
 from seqdsl.cli.init import init
 from seqdsl.cli.inspect import inspect
 from seqdsl.cli.predict import predict
+from seqdsl.cli.serve import serve
 from seqdsl.cli.train import train
 from seqdsl.cli.tune import tune
 from seqdsl.display.text import plain
@@ -76,6 +77,7 @@ class _Commands(click.Group):
         explain,
         drift,
         import_,
+        serve,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

@@ -5,7 +5,7 @@ import os
 import sys
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,6 +21,14 @@ model_argument = click.argument("model", type=click.Path(path_type=Path))
 table_path = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 decimal_option = click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if numbers do not show it."
+)
+label_option = click.option(
+    "--label",
+    "renames",
+    nargs=2,
+    multiple=True,
+    metavar="OLD NEW",
+    help="Read the file's label OLD as the model's class NEW.",
 )
 order_option = click.option(
     "--day-first/--month-first", default=None, help="How to read 01/02/2024, if no date shows it."
@@ -106,13 +114,17 @@ def _refuse_to_overwrite(output: Path, file: Path, model: Path) -> None:
 def _predict_record(predictor: "Predictor", text: str) -> None:
     from seqdsl.runtime.reader import Tally
 
-    try:
-        record = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        example = json.dumps(dict.fromkeys(predictor.schema.features[:2], "...") or [0.5, 1])
-        raise InputError(f"--record is not JSON: {error}", f"write it as '{example}'") from None
+    record = parse_record(text, predictor)
     print(json.dumps(predictor.predict_one(record)))
     if not predictor.schema.arrays:
         predictor.predict([record], tally := Tally())
         for remark in tally.notes():
             note(remark)
+
+
+def parse_record(text: str, predictor: "Predictor") -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        example = json.dumps(dict.fromkeys(predictor.schema.features[:2], "...") or [0.5, 1])
+        raise InputError(f"--record is not JSON: {error}", f"write it as '{example}'") from None

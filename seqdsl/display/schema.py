@@ -10,9 +10,10 @@ _PERIODS = {"day": 1, "week": 7, "year": 365.2425}
 
 def print_columns(schema: Schema) -> None:
     rows = [
-        (c.name, "date" if c.date else "number", _of_number(c), _missing(c)) for c in schema.numbers
+        (c.name, "date" if c.date else "number", describe_number(c), _missing(c))
+        for c in schema.numbers
     ]
-    rows += [(c.name, "category", _of_category(c), _missing(c)) for c in schema.categories]
+    rows += [(c.name, "category", describe_category(c), _missing(c)) for c in schema.categories]
     order = {name: position for position, name in enumerate(schema.layout)}
     rows.sort(key=lambda row: order.get(row[0], 0))
     if len(rows) > _MOST_ROWS:
@@ -21,7 +22,7 @@ def print_columns(schema: Schema) -> None:
         columns = f": {listed(array.columns)}" if array.columns else ""
         rows.append((array.name, "array", f"shape {array.shape}, as it is{columns}", ""))
     rows += [
-        (target.name, "target", _of_target(target) + _fitted(schema, target), "")
+        (target.name, "target", describe_target(target) + describe_uncertainty(schema, target), "")
         for target in schema.targets
     ]
     title = "Columns" if schema.arrays else f"Columns ({schema.width:,} inputs to the network)"
@@ -37,7 +38,7 @@ def _scaling(column: NumberColumn | Target) -> str:
     return f"({value} {'-+'[column.center < 0]} {abs(column.center):.6g}) / {column.spread:.6g}"
 
 
-def _of_number(column: NumberColumn) -> str:
+def describe_number(column: NumberColumn) -> str:
     codes = f" or {listed(column.missing)}" if column.missing else ""
     if column.date:
         waves = [name for name, days in _PERIODS.items() if days * 86_400 in column.cycles]
@@ -48,7 +49,7 @@ def _of_number(column: NumberColumn) -> str:
     return f"{', '.join(steps)}; missing{codes} is {column.fill:.6g}"
 
 
-def _of_category(column: CategoryColumn) -> str:
+def describe_category(column: CategoryColumn) -> str:
     slots = [listed(column.labels, most=5)] if column.labels else []
     if column.missing_count:
         words = {text.strip() for text, slot in column.spellings if slot == column.missing_slot}
@@ -59,7 +60,7 @@ def _of_category(column: CategoryColumn) -> str:
     return f"{encoding}: {', '.join(slots)}"
 
 
-def _of_target(target: Target) -> str:
+def describe_target(target: Target) -> str:
     if target.kind == "number":
         return f"a number, {_scaling(target)}"
     if target.kind == "flags":
@@ -68,7 +69,7 @@ def _of_target(target: Target) -> str:
     return f"{len(target.classes):,} classes: {listed(target.classes)}{positive}"
 
 
-def _fitted(schema: Schema, target: Target) -> str:
+def describe_uncertainty(schema: Schema, target: Target) -> str:
     fitted = schema.uncertainty_of(target)
     parts = ["calibrated"] * ((fitted.scale, fitted.shift) != (1, 0))
     parts += [] if fitted.threshold is None else [f"positive above {fitted.threshold:.3g}"]

@@ -37,7 +37,8 @@ def find_leaks(schema: Schema, rows: Rows) -> dict[str, list[str]]:
     for target, truth in zip(schema.targets, rows.truths, strict=True):
         if target.classes:
             labels = {
-                c.name: _codes(rows.feeds[schema.input_names[c.name]]) for c in schema.categories
+                c.name: label_codes(rows.feeds[schema.input_names[c.name]])
+                for c in schema.categories
             }
             found = [name for name, x in numbers.items() if _orders_classes(x, truth)]
             found += [name for name, x in labels.items() if _names_classes(x, truth)]
@@ -57,7 +58,7 @@ def leak_notes(schema: Schema, rows: Rows) -> Iterator[str]:
         )
 
 
-def _codes(labels: Array) -> Array:
+def label_codes(labels: Array) -> Array:
     code_of = {label: code for code, label in enumerate(dict.fromkeys(labels))}
     return np.fromiter(map(code_of.get, labels), np.intp)
 

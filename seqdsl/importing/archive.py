@@ -35,6 +35,9 @@ class Archive:
         except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, OSError, RecursionError):
             raise self._damaged from None
 
+    def close(self) -> None:
+        self._weights.close()
+
     def damaged(self) -> SeqdslError:
         return self._damaged
 

@@ -1,6 +1,7 @@
 """A saved Keras model as ours, with its weights."""
 
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,12 @@ _MODELS = ("Sequential", "Functional")
 
 def import_keras(path: Path) -> tuple[BaseModel, list[str]]:
     """The model, and notes on what was left behind. The optimizer's state always is."""
-    archive, reader = Archive(path), _Reader()
+    with closing(Archive(path)) as archive:
+        return _read(archive)
+
+
+def _read(archive: Archive) -> tuple[BaseModel, list[str]]:
+    reader = _Reader()
     try:
         if archive.config["class_name"] not in _MODELS:
             message = (

@@ -14,6 +14,7 @@ from seqdsl.features.inference import holds_numbers
 from seqdsl.features.leaks import find_leaks, raw_numbers, sampled
 from seqdsl.features.plan import Plan
 from seqdsl.features.targets import Task
+from seqdsl.jobs.noise import unexplained_share
 from seqdsl.runtime.number_reading import read_numbers
 from seqdsl.runtime.schema import Schema
 from seqdsl.vocabulary.word import snake_case
@@ -30,12 +31,14 @@ _CODE_WORDS = {
 @dataclass
 class Profile:
     table: Table
-    """With the target by name, where the file has names."""
     schema: Schema
     rows: int
     dropped: dict[str, str]
     """Each column that is left out, and why."""
     codes: list[str]
+    noise: float
+    shares: list[float]
+    """Of each of the target's classes."""
     notes: list[str]
 
 
@@ -56,7 +59,9 @@ def profile(table: Table, kind: Kind | None) -> Profile:
     )
     codes = [name for name in _codes(dataset) if name not in dropped]
     notes = [text for text in dataset.notes if not text.startswith("left out as")]
-    return Profile(table, schema, len(rows), dropped, codes, notes)
+    shares = (np.bincount(rows.truths[0]) / len(rows)).tolist() if task == "classes" else []
+    noise = unexplained_share(dataset.schema, rows, set(dropped))
+    return Profile(table, schema, len(rows), dropped, codes, noise, shares, notes)
 
 
 def _task(table: Table, kind: Kind | None) -> Task:

@@ -1,7 +1,111 @@
-from typing import Literal
+"""Writes the spec that `seqdsl init` suggests. It is ordinary vocabulary, with nothing hidden."""
 
-Preset = Literal["fast", "default", "best"]
+import math
+from collections.abc import Iterator
+
+from seqdsl.jobs.profiling import Profile
+from seqdsl.jobs.sizing import Preset, Sizes, size_for
+from seqdsl.vocabulary.word import write_value
+
+# Past these many number columns, their embeddings would outgrow the network.
+_MOST_PERIODIC, _MOST_PIECEWISE = 100, 400
+_RARE_SHARE = 0.1
 
 
-def write_recipe(found: object, source: str, preset: Preset) -> str:
-    return ""
+def write_recipe(found: Profile, source: str, preset: Preset) -> str:
+    target = found.schema.targets[0]
+    classes = len(target.classes)
+    sizes = size_for(found.rows, found.shares, found.noise, preset)
+    what = f"one of {classes:,} classes" if classes else "a number"
+    lines = [
+        f"# Predicts {write_value(target.name)}, {what}. Sized for {found.rows:,} rows.",
+        *_data(found, source, sizes),
+        "",
+        *_model(found.rows, classes, sizes),
+        "",
+        *_training(found, classes, sizes),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _data(found: Profile, source: str, sizes: Sizes) -> Iterator[str]:
+    table, numbers = found.table, found.schema.numbers
+    yield "data = Table("
+    yield f"    {write_value(source)},"
+    yield f"    target={write_value(table.target)},"
+    for name in ("missing", "decimal"):
+        if value := getattr(table, name):
+            yield f"    {name}={write_value(value)},"
+    if found.dropped:
+        yield "    drop=["
+        yield from (f"        {write_value(name)},  # {why}" for name, why in found.dropped.items())
+        yield "    ],"
+    treatments: dict[str | int, object] = {
+        **(table.columns or {}),
+        **dict.fromkeys(found.codes, "Category()"),
+    }
+    if treatments:
+        pairs = ", ".join(f"{write_value(name)}: {each}" for name, each in treatments.items())
+        yield f"    columns={{{pairs}}},{'  # numbers that are codes' if found.codes else ''}"
+    if numbers:
+        embeddings = [f"PiecewiseLinear({sizes.bins}, dimensions=4)"] * (
+            len(numbers) <= _MOST_PIECEWISE
+        )
+        embeddings += [f"Periodic(sigma={sizes.sigma}, dimensions=4)"] * (
+            len(numbers) <= _MOST_PERIODIC
+        )
+        yield "    # Outliers are tamed, and embeddings let the network learn steps as trees do."
+        yield "    numbers=Number("
+        yield '        scale="quantile",' if sizes.ranked else '        scale="robust", clip=3,'
+        yield f"        embedding=[{', '.join(embeddings)}],"
+        yield "    ),"
+    if dated := next((column.name for column in numbers if column.date), None):
+        yield f"    # order_by={write_value(dated)},  # to validate on the latest rows"
+    yield "    # test_split=0.2,  # for a test; or run: seqdsl train SPEC --folds 5"
+    yield ")"
+
+
+def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
+    dense = f'Dense({sizes.width}, activation="{sizes.activation}"'
+    dropout = f", Dropout({sizes.dropout})" if sizes.dropout else ""
+    endings = {0: "Dense(1)", 2: 'Dense(1, activation="sigmoid")'}
+    last = endings.get(classes, f'Dense({classes}, activation="softmax")')
+    sparse = f"kernel_regularizer=L1({sizes.sparsity / math.sqrt(rows):.1e})"
+    yield f"# {sizes.members} networks train side by side, and their answers are averaged."
+    yield "model = Sequential(["
+    yield "    Ensemble(["
+    yield f"        {dense}, {sparse}){dropout},"
+    yield f"        Repeat([{dense}){dropout}], 2),"
+    yield f"        {last},"
+    yield f"    ], members={sizes.members}),"
+    yield "])"
+
+
+def _training(found: Profile, classes: int, sizes: Sizes) -> Iterator[str]:
+    batches = math.ceil(found.rows * (1 - sizes.validation) / sizes.batch)
+    loss = {0: "mse", 2: "binary_crossentropy"}.get(classes, "categorical_crossentropy")
+    watched = loss if classes else "rmse"
+    yield f"epochs = {sizes.epochs}"
+    yield f"steps = epochs * {batches}  # batches in an epoch"
+    yield "warmup = steps // 20"
+    yield f"rate = CosineDecay(0, steps - warmup, warmup_target={sizes.rate}, warmup_steps=warmup)"
+    yield "model.compile("
+    yield f"    optimizer=AdamW(rate, weight_decay={sizes.decay:.2g}, beta_2=0.99),"
+    yield f'    loss="{loss}",'
+    yield f"    metrics={write_value(['accuracy'] * bool(classes) + [watched])},"
+    yield ")"
+    yield "model.fit("
+    yield "    data,"
+    yield "    epochs=epochs,"
+    yield f"    batch_size={sizes.batch},"
+    if sizes.validation:
+        yield f"    validation_split={sizes.validation},"
+        if sizes.keeps_best:
+            stopping = f'"val_{watched}", patience=epochs, restore_best_weights=True'
+            yield f"    callbacks=[EarlyStopping({stopping})],"
+        yield "    calibrate=True," if classes else "    intervals=0.9,  # adds lower and upper"
+        if classes == 2 and min(found.shares) < _RARE_SHARE:
+            yield '    # threshold="f1",  # one class is rare: this answers with it more often'
+    if sizes.refit:
+        yield "    refit=True,  # then train again, on the validation rows too"
+    yield ")"

@@ -15,6 +15,8 @@ from seqdsl.callbacks.base import Callback, Logs
 from seqdsl.errors import DeclarationError, SeqdslError
 from seqdsl.jobs.journal import finished_record, identify
 from seqdsl.jobs.preparing import Ready, Request
+from seqdsl.layers.base import Sizes
+from seqdsl.spec.checks import check_model
 from seqdsl.spec.choices import Choice, Open, Range
 from seqdsl.spec.diagnostics import SpecError
 from seqdsl.spec.heads import figures
@@ -22,7 +24,7 @@ from seqdsl.spec.interpreter import Chooser
 from seqdsl.spec.loading import Spec
 from seqdsl.training.engines.eager import torch_threads
 from seqdsl.training.loop import DivergenceError
-from seqdsl.training.material import Material
+from seqdsl.training.material import Material, row_shapes
 
 _DEFAULT_VALIDATION = 0.2
 _REPORTS = 6  # Each is a write to the storage.
@@ -36,6 +38,7 @@ class Search:
     metric: str
     say: Callable[[str], None]
     _materials: dict[str, Material] = field(default_factory=dict)
+    _row_shapes: list[Sizes] | None = None
     _lock: Lock = field(default_factory=Lock)
 
     def check(self) -> None:
@@ -123,20 +126,15 @@ class Search:
         plan.validation_split = plan.validation_split if plan.validates else _DEFAULT_VALIDATION
         plan.refit, plan.calibrate, plan.threshold, plan.intervals = False, False, None, None
         model = spec.finish()
-        assert model.compiled is not None
         rows = (plan.x, plan.validation_split, plan.validation_data, plan.class_weight)
-        key = repr(
-            (
-                rows,
-                plan.sample_weight,
-                model.compiled.loss,
-                [*map(model.graph.endings.get, model.graph.outputs)],
-            )
-        )
+        checked = check_model(model.graph, model.compiled, self._row_shapes)
+        heads = [(h.loss, h.ending, checked.shapes.tensors.get(h.output)) for h in checked.heads]
+        key = repr((rows, plan.sample_weight, heads))
         with self._lock:
             if key not in self._materials:
                 material = self.request.prepare(spec).material
                 material.splits.pop("test", None)
+                self._row_shapes = self._row_shapes or row_shapes(material.schema)
                 self._materials = {**dict(list(self._materials.items())[-3:]), key: material}
             return Ready(model, plan, self._materials[key])
 

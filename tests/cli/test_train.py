@@ -49,7 +49,7 @@ def test_a_shipped_spec_reaches_its_result(
 ):
     options = ["--data", request.getfixturevalue("shared_data") / data] if data else []
     runs = [
-        train(cli, SPECS / f"{spec}.seq", tmp_path / str(n), "--seed", n, *options)
+        train(cli, SPECS / f"{spec}.seq", tmp_path / str(n), "--seed", n, "--no-report", *options)
         for n in range(5)
     ]
     assert statistics.median(run["metrics"][split][metric] for run in runs) >= least

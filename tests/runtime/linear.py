@@ -43,7 +43,7 @@ def _weighted_sum(schema, tensors, units, random):
         return random.normal(size=(rows, units)).astype(np.float32)
 
     widths = [int(np.prod(array.shape)) for array in schema.arrays]
-    widths += [len(schema.numbers)] if schema.numbers else []
+    widths += [schema.number_width] if schema.numbers else []
     terms = [
         apply("MatMul", apply("Reshape", tensor, integers(-1, width)), weights(width))
         for tensor, width in zip(tensors, widths, strict=False)

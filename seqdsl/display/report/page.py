@@ -11,7 +11,12 @@ from seqdsl.display.report.charts import learning_curves
 from seqdsl.display.report.evidence import MOST_TARGETS, Evidence, gather_evidence
 from seqdsl.display.report.network import network_svg
 from seqdsl.display.report.rendering import render
-from seqdsl.display.schema import _fitted, _of_category, _of_number, _of_target
+from seqdsl.display.schema import (
+    describe_category,
+    describe_number,
+    describe_target,
+    describe_uncertainty,
+)
 from seqdsl.display.summary import summarise
 from seqdsl.insight.importance import loss_name
 from seqdsl.insight.probe import Probe, columns_of
@@ -46,7 +51,9 @@ def report_page(learner: Learner, exported: bytes, record: Mapping[str, Any]) ->
         curves=learning_curves(record["history"]),
         network=network_svg(learner.checked, schema),
         columns=_columns(schema),
-        treatments={t.name: _of_target(t) + _fitted(schema, t) for t in schema.targets},
+        treatments={
+            t.name: describe_target(t) + describe_uncertainty(schema, t) for t in schema.targets
+        },
         spec=probe.metadata.spec,
         call=_call(probe),
     )
@@ -61,9 +68,9 @@ def _first_columns(schema: Schema, most: int) -> list[NumberColumn | CategoryCol
 
 def _columns(schema: Schema) -> list[tuple[str, str, str, int]]:
     return [
-        (c.name, f"{len(c.labels) + c.rare_count:,} labels", _of_category(c), c.missing_count)
+        (c.name, f"{len(c.labels) + c.rare_count:,} labels", describe_category(c), c.missing_count)
         if isinstance(c, CategoryColumn)
-        else (c.name, f"{_raw(c, c.low)} to {_raw(c, c.high)}", _of_number(c), c.missing_count)
+        else (c.name, f"{_raw(c, c.low)} to {_raw(c, c.high)}", describe_number(c), c.missing_count)
         for c in _first_columns(schema, _MOST_COLUMNS)
     ]
 

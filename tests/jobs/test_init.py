@@ -1,0 +1,82 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from seqdsl import Predictor, load_spec
+from tests.processes import IRIS, PENGUINS, imported_by
+
+DRAWS = np.random.default_rng(0)
+A, B, C = DRAWS.normal(size=(3, 1500)).round(3)
+SHOP = DRAWS.integers(40, size=1500)
+SALES = pd.DataFrame({"OrderId": np.arange(1500) * 3, "a": A, "b": B, "c": C, "shop": SHOP * 7})
+EFFECT = DRAWS.normal(size=40)[SHOP] * 2
+
+
+@pytest.fixture
+def init(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(frame, target, *options):
+        frame.to_csv("t.csv", index=False)
+        cli("init", "t.csv", "--target", target, "--force", *options)
+        return load_spec("t.seq")
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("file", "target", "preset", "metric", "least"),
+    [
+        (IRIS, -1, "default", "accuracy", 0.93),
+        (PENGUINS, "sex", "best", "accuracy", 0.85),
+        (PENGUINS, "body_mass_g", "fast", "r2", 0.8),
+    ],
+)
+def test_init_then_train_gives_a_good_model(file, target, preset, metric, least, cli, tmp_path):
+    cli("init", file, "--target", target, "--preset", preset, "-o", tmp_path / "a.seq")
+    run = json.loads(cli("train", tmp_path / "a.seq", "--out", tmp_path / "run", "--json").stdout)
+    assert run["metrics"]["validation"][metric] >= least
+    assert (run["engine"], run["device"]) in (("onnxruntime", "cpu"), ("cuda-graph", "cuda"))
+    assert ("lower" in Predictor(run["model"]).predict(pd.read_csv(file))) == (metric == "r2")
+
+
+def test_identifiers_and_leaks_are_dropped_and_codes_are_categories(init, cli):
+    frame = SALES.assign(
+        online=(A + EFFECT).round(3), walk_in=(B + DRAWS.normal(size=1500)).round(3)
+    )
+    table = init(frame.assign(total=frame["online"] + frame["walk_in"]), "total").plan.x
+    assert (table.drop, list(table.columns)) == (("OrderId", "online", "walk_in"), ["shop"])
+    lines = Path("t.seq").read_text().splitlines()
+    Path("t.seq").write_text("\n".join(line for line in lines if "target away" not in line))
+    assert "'online', 'walk_in', which gives the target away" in cli("check", "t.seq").stderr
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [np.where(A > 1, "gone", "here"), np.where(A > 1, np.nan, B), A * 2],
+    ids=["a label", "a gap", "a cut"],
+)
+def test_a_column_that_settles_the_class_is_dropped(leak, init):
+    assert init(SALES[["b", "c"]].assign(leak=leak, y=A > 1), "y").plan.x.drop == ("leak",)
+
+
+def test_the_task_follows_from_the_target_unless_it_is_stated(init):
+    frame = SALES[["a", "b"]].assign(stars=np.clip((A + C).round() + 3, 1, 5))
+    assert init(frame, "stars").compiled.loss.task == "categorical"
+    assert init(frame, "stars", "--task", "regression").compiled.loss.task == "number"
+    assert init(frame, "a").compiled.loss.task == "number"
+
+
+@pytest.mark.parametrize("rows", [6, 61])
+def test_a_tiny_table_with_odd_names_gets_a_spec_that_trains(rows, init):
+    frame = pd.DataFrame({'say "a"\\': A, "b's # c": B > 0, "2024": C})[:rows]
+    assert init(frame, "2024").fit(verbose=0).history["loss"][-1] < 2
+
+
+def test_a_spec_is_not_overwritten_and_init_needs_no_torch(cli, tmp_path):
+    assert "torch" not in imported_by("init", IRIS, "--target", "species", "-o", tmp_path / "a.seq")
+    assert "exists" in cli("init", IRIS, "--target", 0, "-o", tmp_path / "a.seq", status=2).stderr
+    assert "'species'" in cli("init", IRIS, "--target", "specis", "-o", "-", status=2).stderr
