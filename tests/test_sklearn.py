@@ -153,3 +153,14 @@ def test_the_code_of_its_page_runs(tmp_path):
     (tmp_path / "specs").symlink_to(SPECS)
     python("-c", "\n".join(blocks("docs/scikit-learn.md", "python")), cwd=tmp_path)
     assert Predictor(tmp_path / "penguins.onnx").classes == ["Adelie", "Chinstrap", "Gentoo"]
+
+
+def test_a_schedule_is_stretched_over_the_epochs_that_replace_the_specs():
+    spec = """
+    model = Sequential([Dense(1)])
+    model.compile(SGD(CosineDecay(0.02, 8)), "mse")
+    model.fit(Table(target="y"), epochs=2, batch_size=25)
+    """
+    rows = np.random.default_rng(0).normal(size=(100, 2))
+    losses = SpecRegressor(spec, epochs=12, random_state=0).fit(rows, rows[:, 0]).history_["loss"]
+    assert losses[6] < 0.7 * losses[2]

@@ -20,7 +20,12 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("file", type=existing_file)
 @click.option(
-    "--target", required=True, metavar="COL", help="The column to predict: a name, or a position."
+    "--target",
+    "targets",
+    required=True,
+    multiple=True,
+    metavar="COL",
+    help="The column to predict: a name, or a position.",
 )
 @click.option(
     "-o",
@@ -45,7 +50,7 @@ if TYPE_CHECKING:
 @force_option
 def init(
     file: Path,
-    target: str,
+    targets: tuple[str, ...],
     output: Path | None,
     task: "Kind | None",
     preset: "Preset",
@@ -61,6 +66,10 @@ def init(
     from seqdsl.jobs.profiling import profile
     from seqdsl.jobs.recipe import write_recipe
 
+    target, *others = targets
+    if others:
+        help = "write a spec for one, and drop the others in it; docs/specs.md shows several"
+        raise SeqdslError("init takes one target", help)
     output = output or Path(f"{file.name.partition('.')[0] or 'model'}.seq")
     if output.exists() and (not force or output.samefile(file)):
         raise SeqdslError(

@@ -50,6 +50,7 @@ device_option = click.option(
 )
 @click.option("--keep", metavar="COL", multiple=True, help="Copy this column to the output.")
 @click.option("--as", "names", metavar="NAME", multiple=True, help="Rename the prediction.")
+@click.option("--bare", is_flag=True, help="Leave out probabilities and intervals.")
 @click.option("--strict", is_flag=True, help="Refuse unseen labels and far-out numbers.")
 @click.option("--json", "as_json", is_flag=True, help="Print a JSON list instead of CSV.")
 @decimal_option
@@ -62,6 +63,7 @@ def predict(
     output: Path | None,
     keep: tuple[str, ...],
     names: tuple[str, ...],
+    bare: bool,
     strict: bool,
     as_json: bool,
     decimal: "DecimalMark | None",
@@ -76,7 +78,7 @@ def predict(
 
     if (file is None) == (record is None):
         raise click.UsageError("give either FILE (- for stdin) or --record JSON")
-    if record is not None and (output or keep or names or decimal or day_first is not None):
+    if record is not None and (output or keep or names or bare or decimal or day_first is not None):
         raise click.UsageError("the options for reading and writing files do not go with --record")
     predictor = Predictor(model, strict=strict, device=device)
     if file is None:
@@ -89,7 +91,7 @@ def predict(
     from seqdsl.tables.writing import write_csv, write_file, write_json
 
     scorer = FileScorer(predictor, file, decimal, day_first)
-    tables = ahead(scorer.predict(keep, names))
+    tables = ahead(scorer.predict(keep, names, bare))
     if output is None or str(output) == "-":
         stdout = Terminal() if sys.stdout.isatty() else sys.stdout.buffer
         (write_json if as_json else write_csv)(tables, stdout)

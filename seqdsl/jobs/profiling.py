@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdsl.data import Category, Table
+from seqdsl.data import Category, Date, Table, Treatment
 from seqdsl.errors import raise_problems
 from seqdsl.features.dataset import Dataset, load_table, read_named
 from seqdsl.features.inference import holds_numbers
@@ -15,13 +15,16 @@ from seqdsl.features.leaks import find_leaks, raw_numbers, sampled
 from seqdsl.features.plan import Plan
 from seqdsl.features.targets import Task
 from seqdsl.jobs.noise import unexplained_share
+from seqdsl.runtime.dates import written_moments
 from seqdsl.runtime.number_reading import read_numbers
-from seqdsl.runtime.schema import Schema
+from seqdsl.runtime.records import listed
+from seqdsl.runtime.schema import NumberColumn, Schema
 from seqdsl.vocabulary.word import snake_case
 
 Kind = Literal["classification", "regression"]
 
 _MOST_NUMBERED_CLASSES = 20
+_SENTINEL = re.compile(r"-[1-9]00+|-?99+")
 _CODE_WORDS = {
     *("cat", "category", "class", "code", "district", "group", "id", "kind", "postal", "postcode"),
     *("region", "sku", "status", "type", "zip", "zipcode"),
@@ -35,7 +38,8 @@ class Profile:
     rows: int
     dropped: dict[str, str]
     """Each column that is left out, and why."""
-    codes: list[str]
+    treatments: dict[str, Treatment]
+    """For numbers that are codes or dates."""
     noise: float
     shares: list[float]
     """Of each of the target's classes."""
@@ -57,11 +61,14 @@ def profile(table: Table, kind: Kind | None) -> Profile:
         numbers=tuple(c for c in schema.numbers if c.name not in dropped),
         categories=tuple(c for c in schema.categories if c.name not in dropped),
     )
-    codes = [name for name in _codes(dataset) if name not in dropped]
+    treatments: dict[str, Treatment] = dict.fromkeys(_codes(dataset), Category())
+    treatments |= {c.name: Date() for c in schema.numbers if _holds_compact_dates(c, dataset)}
+    treatments = {name: each for name, each in treatments.items() if name not in dropped}
     notes = [text for text in dataset.notes if not text.startswith("left out as")]
+    notes += _notes_on_sentinels(dataset)
     shares = (np.bincount(rows.truths[0]) / len(rows)).tolist() if task == "classes" else []
     noise = unexplained_share(dataset.schema, rows, set(dropped))
-    return Profile(table, schema, len(rows), dropped, codes, noise, shares, notes)
+    return Profile(table, schema, len(rows), dropped, treatments, noise, shares, notes)
 
 
 def _task(table: Table, kind: Kind | None) -> Task:
@@ -109,3 +116,30 @@ def _is_jagged(codes: NDArray[Any], truth: NDArray[Any]) -> bool:
     return bool(
         len(sizes) >= 12 and matter and effects[1:] @ effects[:-1] < 0.2 * effects @ effects
     )
+
+
+def _holds_compact_dates(column: NumberColumn, dataset: Dataset) -> bool:
+    if column.date or not 1900_01_01 <= column.low <= column.high <= 2100_12_31:
+        return False
+    values = raw_numbers(dataset.schema, sampled(dataset.splits["train"]))[column.name]
+    texts = (f"{value:.1f}".removesuffix(".0") for value in np.unique(values[~np.isnan(values)]))
+    return all(written_moments(f"{text[:4]}-{text[4:6]}-{text[6:]}") for text in texts)
+
+
+def _notes_on_sentinels(dataset: Dataset) -> list[str]:
+    """A value such as -999 that recurs far from all others usually stands for missing."""
+    schema, rows = dataset.schema, sampled(dataset.splits["train"])
+    columns = raw_numbers(schema, rows)
+    if not schema.targets[0].classes:
+        columns[schema.targets[0].name] = rows.truths[0]
+    suspects: dict[str, list[str]] = {}
+    for name, values in columns.items():
+        distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+        for end, neighbour in ((0, 1), (-1, -2)) if len(distinct) > 10 else ():
+            text, gap = f"{distinct[end]:g}", abs(distinct[end] - distinct[neighbour])
+            if _SENTINEL.fullmatch(text) and counts[end] > 2 and gap > abs(distinct[end]) / 2:
+                suspects.setdefault(text, []).append(name)
+    return [
+        f"{text} stands apart in {listed(names, 4)}; if it means missing, pass --missing {text}"
+        for text, names in suspects.items()
+    ]

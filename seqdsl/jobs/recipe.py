@@ -40,13 +40,9 @@ def _data(found: Profile, source: str, sizes: Sizes) -> Iterator[str]:
         yield "    drop=["
         yield from (f"        {write_value(name)},  # {why}" for name, why in found.dropped.items())
         yield "    ],"
-    treatments: dict[str | int, object] = {
-        **(table.columns or {}),
-        **dict.fromkeys(found.codes, "Category()"),
-    }
-    if treatments:
-        pairs = ", ".join(f"{write_value(name)}: {each}" for name, each in treatments.items())
-        yield f"    columns={{{pairs}}},{'  # numbers that are codes' if found.codes else ''}"
+    if treatments := [*(table.columns or {}).items(), *found.treatments.items()]:
+        pairs = ", ".join(f"{write_value(name)}: {each}" for name, each in treatments)
+        yield f"    columns={{{pairs}}},  # written as numbers, but no quantities"
     if numbers:
         embeddings = [f"PiecewiseLinear({sizes.bins}, dimensions=4)"] * (
             len(numbers) <= _MOST_PIECEWISE
@@ -82,11 +78,13 @@ def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
 
 
 def _training(found: Profile, classes: int, sizes: Sizes) -> Iterator[str]:
-    batches = math.ceil(found.rows * (1 - sizes.validation) / sizes.batch)
+    rows = round(found.rows * (1 - sizes.validation))
     loss = {0: "mse", 2: "binary_crossentropy"}.get(classes, "categorical_crossentropy")
     watched = loss if classes else "rmse"
     yield f"epochs = {sizes.epochs}"
-    yield f"steps = epochs * {batches}  # batches in an epoch"
+    yield f"batch = {sizes.batch}"
+    yield f"rows = {rows}  # to train on; the rate falls to 0 over their steps"
+    yield "steps = epochs * ((rows - 1) // batch + 1)"
     yield "warmup = steps // 20"
     yield f"rate = CosineDecay(0, steps - warmup, warmup_target={sizes.rate}, warmup_steps=warmup)"
     yield "model.compile("
@@ -97,7 +95,7 @@ def _training(found: Profile, classes: int, sizes: Sizes) -> Iterator[str]:
     yield "model.fit("
     yield "    data,"
     yield "    epochs=epochs,"
-    yield f"    batch_size={sizes.batch},"
+    yield "    batch_size=batch,"
     if sizes.validation:
         yield f"    validation_split={sizes.validation},"
         if sizes.keeps_best:

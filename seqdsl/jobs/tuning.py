@@ -94,6 +94,8 @@ class Search:
         self.say(f"{done - ended} trials in {time.monotonic() - started:.1f} s; {done} in all")
         if not study.get_trials(False, [TrialState.COMPLETE]):
             raise SeqdslError("no trial finished", "mend what the trials reported, or allow more")
+        best = study.best_trial
+        self.say(f"the best is trial {best.number + 1}, with val_{self.metric} {best.value:.4g}")
 
     def winner(self, study: optuna.Study) -> Spec:
         return self.read(_chooser(optuna.trial.FixedTrial(study.best_params)))

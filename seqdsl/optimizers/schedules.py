@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
+from typing import Self
 
 from seqdsl.errors import Problem
 from seqdsl.vocabulary.publishing import publish
@@ -22,6 +23,11 @@ class Schedule(Word, abstract=True):
 
     def __call__(self, step: int) -> float:
         raise NotImplementedError
+
+    def stretched(self, factor: float) -> Self:
+        """The same curve over that many times the steps."""
+        lengths = {name: getattr(self, name) for name in self.fields if name.endswith("_steps")}
+        return self.replace(**{name: math.ceil(steps * factor) for name, steps in lengths.items()})
 
 
 class ExponentialDecay(Schedule):

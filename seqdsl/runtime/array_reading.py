@@ -49,7 +49,7 @@ def _read(array: ArrayInput, data: Any) -> NDArray[Any]:
     try:
         with np.errstate(over="ignore"):
             values = np.asarray(data, np.float32)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"input {array.name!r} is not an array of numbers: {error}") from None
     size = prod(array.shape)
     row_shape = [length for length in values.shape[1:] if length != 1]

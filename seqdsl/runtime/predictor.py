@@ -154,6 +154,8 @@ class Predictor:
         if hasattr(record, "columns"):
             raise InputError("predict_one takes one record, not a table", "use predict")
         batch: Any = [record]
+        if isinstance(record, Mapping) and arrays and not record:
+            raise InputError("the record is empty", "give its values")
         if isinstance(record, Mapping) and arrays and not self.schema.features:
             batch = {name: [value] for name, value in record.items()}
         elif len(arrays) > 1 and isinstance(record, list | tuple):

@@ -28,8 +28,11 @@ class Tally:
     unseen: Counter[str] = field(default_factory=Counter)
     far_out: Counter[str] = field(default_factory=Counter)
     examples: dict[str, list[str]] = field(default_factory=dict)
+    reordered: dict[str, str] = field(default_factory=dict)
 
     def notes(self) -> Iterator[str]:
+        for name, first in self.reordered.items():
+            yield f"dates in {name} are read with the {first} first, unlike training's"
         for what, counts in (("missing values", self.missing), ("far-out numbers", self.far_out)):
             if found := [f"{name} {count:,}" for name, count in counts.most_common() if count]:
                 more = f" and {len(found) - 12} more columns" if len(found) > 12 else ""
@@ -62,6 +65,9 @@ class RecordReader:
     ) -> Floats:
         if column.date:
             numbers = read_dates(records, column.name, cells, column.missing, column.day_first)
+            order = records.date_orders.get(column.name)
+            if tally is not None and {order, column.day_first} == {True, False}:
+                tally.reordered[column.name] = "day" if order else "month"
         else:
             numbers = read_numbers(records, column.name, cells, column.missing, column)
         if not self.strict and tally is None:

@@ -74,13 +74,18 @@ class _SpecEstimator(BaseEstimator):
         categories = [name for name, dtype in typed if str(dtype) == "category"]
         named = replace(features, names=self._names)
         fill_table(plan.x, named, ListCells(y), categories, has_classes=classes > 0)
+        declared_steps = plan.epochs / (plan.batch_size or 32)
         for name in ("epochs", "batch_size"):
             if (value := getattr(self, name)) is not None:
                 setattr(plan, name, value)
         if sample_weight is not None:
             plan.sample_weight = _check_sample_weight(sample_weight, y, ensure_non_negative=True)
-        if self.learning_rate is not None and model.compiled:
-            model.compiled.optimizer.learning_rate = self.learning_rate
+        if model.compiled:
+            optimizer, steps = model.compiled.optimizer, plan.epochs / (plan.batch_size or 32)
+            if self.learning_rate is not None:
+                optimizer.learning_rate = self.learning_rate
+            elif callable(optimizer.learning_rate) and steps and declared_steps:
+                optimizer.learning_rate = optimizer.learning_rate.stretched(steps / declared_steps)
             model.adopt(model.compiled)
         plan.verbose, model.seeds = self.verbose, Seeds(self._seed())  # type: ignore[assignment]
         with spec.collecting():

@@ -21,12 +21,15 @@ def answer_table(
     answers: Mapping[str, NDArray[Any]],
     kept: Mapping[str, Cells],
     names: Sequence[str] = (),
+    bare: bool = False,
 ) -> Any:
     """The kept columns, then each target's prediction, under one of `names`, and probabilities."""
     columns = [(name, _of_cells(cells)) for name, cells in kept.items()]
     for position, target in enumerate(schema.targets):
         prediction, probabilities = schema.output_names(target)
         columns += _spread(names[position] if names else prediction, answers[prediction])
+        if bare:
+            continue
         if probabilities in answers:
             labels = [spell(label) for label in target.classes]
             columns += _spread(

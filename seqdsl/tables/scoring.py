@@ -33,7 +33,9 @@ class FileScorer:
         """What to say about the rows that were read."""
         return [*self._notes, *self._tally.notes()]
 
-    def predict(self, keep: Sequence[str] = (), names: Sequence[str] = ()) -> Iterator[Any]:
+    def predict(
+        self, keep: Sequence[str] = (), names: Sequence[str] = (), bare: bool = False
+    ) -> Iterator[Any]:
         """Arrow tables with one row for each of the file's."""
         from seqdsl.tables.answers import answer_table
 
@@ -45,12 +47,14 @@ class FileScorer:
             if keep:
                 raise InputError("an array has no columns to keep", "leave out --keep")
             inputs, _ = read_array_file(self.path, schema, self._notes)
-            yield answer_table(schema, self.predictor.predict(inputs), {}, names)
+            yield answer_table(schema, self.predictor.predict(inputs), {}, names, bare)
             return
         for records in self._batches(keep):
             inputs = split_targets(records, schema)[0] if schema.arrays else records
             kept = records.select(keep)
-            yield answer_table(schema, self.predictor.predict(inputs, self._tally), kept, names)
+            yield answer_table(
+                schema, self.predictor.predict(inputs, self._tally), kept, names, bare
+            )
 
     def evaluate(self, renames: Sequence[tuple[str, str]] = ()) -> dict[str, Any]:
         parts = list(self._labelled_answers(tuple(renames)))

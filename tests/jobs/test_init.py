@@ -80,3 +80,11 @@ def test_a_spec_is_not_overwritten_and_init_needs_no_torch(cli, tmp_path):
     assert "torch" not in imported_by("init", IRIS, "--target", "species", "-o", tmp_path / "a.seq")
     assert "exists" in cli("init", IRIS, "--target", 0, "-o", tmp_path / "a.seq", status=2).stderr
     assert "'species'" in cli("init", IRIS, "--target", "specis", "-o", "-", status=2).stderr
+
+
+def test_compact_dates_and_sentinels_are_noticed(init, cli):
+    days = pd.date_range("2022-01-01", periods=1500).strftime("%Y%m%d").astype(int)
+    frame = SALES[["a", "b"]].assign(day=days, c=np.where(C > 2, -999, C))
+    assert repr(init(frame, "a").plan.x.columns) == "{'day': Date()}"
+    assert "--missing -999" in cli("init", "t.csv", "--target", "a", "-o", "-").stderr
+    assert "one target" in cli("init", "t.csv", "--target", "a", "--target", "b", status=2).stderr

@@ -40,6 +40,7 @@ def test_intervals_cover_their_share_and_widen_with_the_noise(scale, tmp_path, c
     assert cli("predict", tmp_path, tmp_path / "t.csv").stdout.startswith(
         "prediction,lower,upper\n"
     )
+    assert cli("predict", tmp_path, tmp_path / "t.csv", "--bare").stdout.startswith("prediction\n")
     load_model(tmp_path).export(tmp_path / "again.onnx")
     assert (tmp_path / "again.onnx").read_bytes() == (tmp_path / "model.onnx").read_bytes()
 
