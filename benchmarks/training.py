@@ -1,4 +1,4 @@
-"""Times a first fit, each in a new process: python -m benchmarks.training [cpu] [jobs] [cuda]"""
+"""Times a first fit, each in a new process: python -m benchmarks.training [PART...]"""
 
 import sys
 import tempfile
@@ -35,6 +35,8 @@ def on_cpu() -> None:
     rows.append(["seqdsl against the fastest peer", *map(lead, columns)])
     publish(PAGE, "training", ["", *map(str, TUNED)], rows)
 
+
+def other_shapes() -> None:
     rows = []
     for work in OTHERS:
         peers = [
@@ -73,5 +75,5 @@ def on_gpu() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["cpu", "jobs"]:
-        {"cpu": on_cpu, "jobs": whole_jobs, "cuda": on_gpu}[part]()
+    for part in sys.argv[1:] or ["cpu", "others", "jobs"]:
+        {"cpu": on_cpu, "others": other_shapes, "jobs": whole_jobs, "cuda": on_gpu}[part]()
