@@ -43,18 +43,23 @@ def lower(trace: Trace, inputs: Sequence[Value]) -> list[Value]:
     return list(value_of(trace.outputs))
 
 
+def lower_graph(trace: Trace) -> Graph:
+    """A graph that runs the traced function once."""
+    entries = [Value() for _ in trace.inputs]
+    results = lower(trace, entries)
+    return Graph(_ports("entry", entries), _ports("result", results))
+
+
 def lower_loop(trace: Trace, carried: int) -> Graph:
     """A graph that runs the traced function once for each entry along its sequences' first axis.
 
     The first `carried` inputs and outputs are state, which each turn hands to the next. The other
     inputs are entries of sequences, and the other outputs are stacked.
     """
-    entries = [Value() for _ in trace.inputs]
-    results = lower(trace, entries)
-    body = Graph(_ports("entry", entries), _ports("result", results))
-    inputs = [Value() for _ in entries]
+    body = lower_graph(trace)
+    inputs = [Value() for _ in body.inputs]
     outputs = apply_many(
-        "Scan", len(results), *inputs, body=body, num_scan_inputs=len(inputs) - carried
+        "Scan", len(body.outputs), *inputs, body=body, num_scan_inputs=len(inputs) - carried
     )
 
     def outside(prefix: str, values: Sequence[Value], inside: Sequence[Port]) -> list[Port]:

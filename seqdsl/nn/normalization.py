@@ -1,6 +1,6 @@
 """Layers that bring values to a common scale."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -52,6 +52,8 @@ class BatchNormalization(Affine):
     moving_mean: Tensor
     moving_variance: Tensor
     moving = ("moving_mean", "moving_variance")
+    pool: Callable[[Tensor], Tensor] | None = None
+    """Where processes share a batch: from a mean over this one's rows to the mean over all."""
 
     def forward(self, x: Tensor) -> Tensor:
         axis, epsilon, news = self.layer.axis, self.layer.epsilon, 1 - self.layer.momentum
@@ -60,9 +62,16 @@ class BatchNormalization(Affine):
             return self.rescale(x - along(self.moving_mean, axis, x), factor)
         last = x.movedim(axis, -1)
         gamma, beta = getattr(self, "gamma", None), getattr(self, "beta", None)
-        y, mean, inverse = torch.native_batch_norm(
-            last.flatten(0, -2), gamma, beta, None, None, True, 0.0, epsilon
-        )
+        rows = last.flatten(0, -2)
+        if self.pool:
+            centred = rows - (mean := self.pool(rows.float().mean(0)))
+            inverse = (self.pool((centred * centred).mean(0)) + epsilon).rsqrt()
+            y = centred * (inverse if gamma is None else inverse * gamma)
+            y = y if beta is None else y + beta
+        else:
+            y, mean, inverse = torch.native_batch_norm(
+                rows, gamma, beta, None, None, True, 0.0, epsilon
+            )
         variance = (inverse * inverse).reciprocal().detach() - epsilon
         # New tensors, not updates in place: a step hands them on as its state.
         self.moving_mean = self.moving_mean + (mean.detach() - self.moving_mean) * news

@@ -24,6 +24,7 @@ Update = tuple[Tensor, list[Tensor]]
 class Rule:
     def __init__(self, optimizer: Any) -> None:
         self.optimizer = optimizer
+        self.clips = bool(optimizer.clipnorm or optimizer.global_clipnorm or optimizer.clipvalue)
 
     def first_memory(self) -> list[float]:
         """What each of the tensors that the rule keeps for a weight is filled with at first."""
@@ -61,9 +62,8 @@ class Rule:
         if most := self.optimizer.global_clipnorm:
             factor = shrinking(gradients, most)
             return [gradient * factor for gradient in gradients]
-        if most := self.optimizer.clipvalue:
-            return [gradient.clamp(-most, most) for gradient in gradients]
-        return gradients
+        most = self.optimizer.clipvalue
+        return [gradient.clamp(-most, most) for gradient in gradients]
 
 
 @singledispatch

@@ -65,3 +65,4 @@ class Examples(NamedTuple):
 def _type_for(head: Head) -> type:
     """Numbers keep their digits until they are standardised."""
     return np.float32 if head.loss.for_classes else np.float64
+Supply = Examples

@@ -9,6 +9,7 @@ from torch import Tensor
 from seqdsl.callbacks.base import Logs
 from seqdsl.nn.head import Head
 from seqdsl.nn.pipeline import Pipeline
+from seqdsl.training.team import Team
 
 
 def measure(
@@ -30,11 +31,20 @@ class Totals:
         self._sums: list[Tensor] = []
 
     def add(self, sums: Sequence[Tensor], rows: int) -> None:
+        """`sums` is empty where other processes have all of these rows."""
         self.rows += rows
+        if not sums:
+            return
         if self._sums:
             torch._foreach_add_(self._sums, list(sums))
         else:
             self._sums = [each.to(torch.float64, copy=True) for each in sums]
+
+    def pool(self, team: Team) -> None:
+        """Add what the other processes have summed."""
+        if team.size > 1:
+            parts = filter(None, team.gather([each.cpu() for each in self._sums]))
+            self._sums = [torch.stack(each).sum(0) for each in zip(*parts, strict=True)]
 
     def logs(self) -> Logs:
         """Reading them is what waits for a GPU."""

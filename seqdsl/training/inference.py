@@ -11,8 +11,9 @@ from torch import Tensor
 
 from seqdsl.callbacks.base import Logs
 from seqdsl.nn.pipeline import Pipeline
-from seqdsl.training.examples import Examples
+from seqdsl.training.examples import Examples, Supply
 from seqdsl.training.figures import Totals, measure
+from seqdsl.training.team import ALONE, Team
 
 # Values computed in one chunk: what a CPU's cache holds, or enough to fill a GPU.
 _CHUNK_VALUES = {"cpu": 2**21, "cuda": 2**26}
@@ -29,21 +30,25 @@ def answering(pipeline: Pipeline) -> Iterator[None]:
         pipeline.train(was_training)
 
 
-def chunks(pipeline: Pipeline, examples: Examples) -> Iterator[Examples]:
+def chunks(pipeline: Pipeline, examples: Supply) -> Iterator[Examples]:
     device = pipeline.heads[0].center.device
     rows = _CHUNK_VALUES.get(device.type, 2**21) // pipeline.row_size()
     return examples.in_chunks(max(rows, 16), device)
 
 
-def evaluate(pipeline: Pipeline, examples: Examples) -> Logs:
+def evaluate(pipeline: Pipeline, examples: Supply, team: Team = ALONE) -> Logs:
     totals = Totals(pipeline)
     with answering(pipeline):
-        for chunk in chunks(pipeline, examples):
+        for number, chunk in enumerate(chunks(pipeline, examples)):
+            if number % team.size != team.rank:
+                totals.add([], chunk.rows)
+                continue
             raw, penalty = pipeline(pipeline.encoder.prepare(chunk.inputs))
             truths = [
                 head.spread_out(t) for head, t in zip(pipeline.heads, chunk.truths, strict=True)
             ]
             totals.add(measure(pipeline.heads, raw, truths, chunk.weights, penalty), chunk.rows)
+    totals.pool(team)
     return totals.logs()
 
 

@@ -19,6 +19,7 @@ from seqdsl.spec.methods import Fit
 from seqdsl.training.examples import Examples
 from seqdsl.training.inference import compute, evaluate
 from seqdsl.training.step import Memory
+from seqdsl.training.team import ALONE
 from seqdsl.training.uncertainty import fit_uncertainty
 from seqdsl.training.weighting import class_numbers
 from seqdsl.utils.seeds import Seeds
@@ -32,6 +33,7 @@ class Learner:
         self.memory: Memory = {}
         self.steps = self.epochs = 0
         self.is_training = False
+        self.team = ALONE
         self.about: dict[str, Any] = {}
         """The device, engine and duration of the last fit. Empty before the first."""
         self.splits: dict[str, Rows] = {}

@@ -51,7 +51,7 @@ def fit(
     model: Any, learner: Learner, plan: Fit, progress: Progress, journal: Journal | None
 ) -> History:
     """`model` is what callbacks see: its `optimizer` and `stop_training` are obeyed."""
-    device, started = choose_device(plan.device), time.perf_counter()
+    device, started = choose_device(plan.device, learner.team), time.perf_counter()
     learner.adjust(())
     try:
         learner.pipeline.to(device).train()
@@ -80,7 +80,7 @@ class _Training:
         pipeline, rule = learner.pipeline, rule_for(model.optimizer)
         pipeline.encoder.expect(self.examples.inputs)
         adapt_remaining(pipeline, self.examples)
-        self.engine = choose_engine(pipeline, rule, self.examples, plan, learner.seeds, device)
+        self.engine = choose_engine(pipeline, rule, self.examples, plan, learner.seeds, device, learner.team)
         self.validation = (
             self.engine.place(learner.examples("validation")) if plan.validates else None
         )
@@ -137,6 +137,7 @@ class _Training:
             if self.batch_hooks and self._after_batch(number, totals.logs()):
                 break
         learner.epochs += 1
+        totals.pool(learner.team)
         logs = totals.logs()
         if not math.isfinite(logs["loss"]):
             raise self._diverged(f"the loss became {logs['loss']} in epoch {epoch + 1}")
@@ -151,7 +152,7 @@ class _Training:
     def _validate(self, examples: Examples) -> Logs:
         for hook in self.hooks:
             hook.on_test_begin({})
-        logs = evaluate(self.learner.pipeline, examples)
+        logs = evaluate(self.learner.pipeline, examples, self.learner.team)
         for hook in self.hooks:
             hook.on_test_end(logs)
         return logs

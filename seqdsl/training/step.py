@@ -33,29 +33,44 @@ class Step:
         }
         if not self.weights:
             raise SeqdslError("the model has no weights to train", "add or unfreeze a layer")
+        self.size = sum(weight.numel() for weight in self.weights.values())
         small = [path for path, weight in self.weights.items() if weight.numel() <= packed_size]
         self.groups = [small] * bool(small) + [[path] for path in self.weights if path not in small]
         self.statistics = pipeline.moving_statistics()
         self.noises = pipeline.network.noises()
         self._depth = 1 + len(rule.first_memory())
         self.state_length = len(self.groups) * self._depth + len(self.statistics)
+        fed = pipeline.encoder.prepared_count + len(pipeline.heads) + weighted
+        self.batch_length = fed + len(self.noises)
         names = {id(weight): name for name, weight in pipeline.named_weights().items()}
         self._names = {path: names[id(weight)] for path, weight in self.weights.items()}
 
     def __call__(self, *tensors: Tensor) -> list[Tensor]:
+        weights, memories, statistics = self.parted(tensors[: self.state_length])
+        given = iter(tensors[self.state_length :])
+        batch, rates = _take(given, self.batch_length), list(given)
+        results = self.differentiate(*weights, *statistics, *batch)
+        gradients = self.clip(results[: len(weights)])
+        groups = zip(weights, gradients, memories, strict=True)
+        moved, kept = zip(*(self.rule.update(*group, rates) for group in groups), strict=True)
+        return [*self.joined(moved, kept), *results[len(weights) :]]
+
+    def differentiate(self, *tensors: Tensor, share: float = 1.0) -> list[Tensor]:
+        """`(weights, statistics, batch, noise)` to `(gradients, statistics, raw, penalty)`.
+
+        `share` is how much of the whole batch these rows are.
+        """
         heads, given = self.pipeline.heads, iter(tensors)
-        groups = [_take(given, self._depth) for _ in self.groups]
+        weights = {
+            path: weight.detach().requires_grad_()
+            for path, weight in self._by_path(_take(given, len(self.groups))).items()
+        }
         statistics = dict(zip(self.statistics, given, strict=False))
         prepared = _take(given, self.pipeline.encoder.prepared_count)
         goals = _take(given, len(heads))
         row_weights = next(given) if self.weighted else None
-        noise, rates = _take(given, len(self.noises)), list(given)
+        noise = list(given)
 
-        weights = {
-            path: weight.detach().requires_grad_()
-            for paths, (packed, *_) in zip(self.groups, groups, strict=True)
-            for path, weight in self._unpack(paths, packed).items()
-        }
         # The call puts the statistics that its layers replaced back into this dict.
         swapped = weights | statistics
         with torch.enable_grad():
@@ -69,16 +84,27 @@ class Step:
             ]
             penalties = [] if penalty is None else [penalty]
             total = sum([*losses[1:], *penalties], losses[0])
-            slopes = torch.autograd.grad(total, list(weights.values()))
-        gradients = dict(zip(weights, self.rule.clip(slopes), strict=True))
+            total = total if share == 1 else total * share
+            gradients = self._grouped(torch.autograd.grad(total, list(weights.values())))
+        moved = [swapped[path] for path in self.statistics]
+        return [tensor.detach() for tensor in (*gradients, *moved, *raw, *penalties)]
 
-        state = []
-        for paths, (packed, *memory) in zip(self.groups, groups, strict=True):
-            gradient = _pack([gradients[path] for path in paths])
-            packed, memory = self.rule.update(packed, gradient, memory, rates)
-            state += [packed, *memory]
-        state += [swapped[path] for path in self.statistics]
-        return [tensor.detach() for tensor in (*state, *raw, *penalties)]
+    def clip(self, gradients: list[Tensor]) -> list[Tensor]:
+        if not self.rule.clips:
+            return gradients
+        return self._grouped(self.rule.clip(list(self._by_path(gradients).values())))
+
+    def parted(
+        self, state: Sequence[Tensor]
+    ) -> tuple[list[Tensor], list[list[Tensor]], list[Tensor]]:
+        """Each group's weights, each group's memory, and the moving statistics."""
+        given = iter(state)
+        groups = [_take(given, self._depth) for _ in self.groups]
+        return [each[0] for each in groups], [each[1:] for each in groups], list(given)
+
+    def joined(self, weights: Sequence[Tensor], memories: Sequence[list[Tensor]]) -> list[Tensor]:
+        """The state up to its statistics."""
+        return [x for first, rest in zip(weights, memories, strict=True) for x in (first, *rest)]
 
     def places_of(self, weight: Tensor) -> range:
         """Where a weight and its memory stand in the state; empty if it is packed with others."""
@@ -89,8 +115,7 @@ class Step:
 
     def work(self, batch_size: int, values_resting: int = 0) -> int:
         """A step's cost in multiplications. Updating a weight takes as long as some dozens."""
-        weights = sum(weight.numel() for weight in self.weights.values())
-        return 3 * batch_size * self.pipeline.network.products() + 100 * (weights - values_resting)
+        return 3 * batch_size * self.pipeline.network.products() + 100 * (self.size - values_resting)
 
     def load(self, memory: Mapping[str, Sequence[Tensor]]) -> list[Tensor]:
         """A state made of the pipeline's weights and this memory."""
@@ -117,6 +142,14 @@ class Step:
         if self._names[path] in memory:
             return [weight, *(tensor.to(weight.device) for tensor in memory[self._names[path]])]
         return [weight, *(torch.full_like(weight, fill) for fill in self.rule.first_memory())]
+
+    def _by_path(self, groups: Sequence[Tensor]) -> dict[str, Tensor]:
+        parts = map(self._unpack, self.groups, groups)
+        return {path: tensor for part in parts for path, tensor in part.items()}
+
+    def _grouped(self, tensors: Sequence[Tensor]) -> list[Tensor]:
+        given = iter(tensors)
+        return [_pack(_take(given, len(paths))) for paths in self.groups]
 
     def _unpack(self, paths: Sequence[str], packed: Tensor) -> dict[str, Tensor]:
         if len(paths) == 1:

@@ -16,7 +16,7 @@ from seqdsl.training.step import Step
 from seqdsl.utils.seeds import Seeds
 
 _CHUNK_VALUES = 2**21
-_CHUNK_WORK = 2**32
+_CHUNK_WORK = 2**34
 _MOST_STEPS = 512
 _WORK_FOR_A_THREAD = 2**22
 
@@ -88,6 +88,12 @@ class EagerEngine:
             rng = self.seeds.generator("noise", first_step)
             noise = [_draw(each, rows.shape, rng).to(self.device) for each in self.step.noises]
         return chunk, noise, self.rates(first_step, len(rows)).to(self.device)
+
+    def rehearsal(self) -> tuple[list[Tensor], list[Tensor]]:
+        """What `scan` would be given for one step, for an engine to trace."""
+        chunk, noise, rates = self.fetch(torch.arange(self.batch_size)[None], 0)
+        state, chunk = self._lazy.narrow(self.step.load({}), chunk)
+        return state, self.sequences(chunk, noise, rates)[0]
 
     def rates(self, first_step: int, steps: int) -> Tensor:
         return torch.from_numpy(np.array(self.step.rule.rates(first_step, steps), np.float32))

@@ -6,16 +6,15 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from seqdsl.runtime.sessions import onnxruntime
 from seqdsl.training.engines.eager import EagerEngine
+from seqdsl.training.engines.traced import open_for_training
 from seqdsl.training.examples import Examples
 from seqdsl.training.step import Step
 from seqdsl.utils.seeds import Seeds
+from seqdsl_onnx.graph import Graph
 from seqdsl_onnx.lowering import lower_loop
 from seqdsl_onnx.serialize import serialize
 from seqdsl_onnx.tracer import record
-
-_ERRORS_ONLY = 3
 
 
 class OnnxLoopEngine(EagerEngine):
@@ -28,9 +27,7 @@ class OnnxLoopEngine(EagerEngine):
         self._threads, self.torch_threads = self.torch_threads, 1
         self._sessions: dict[int, Any] = {}
         with self.running():
-            chunk, noise, rates = self.fetch(torch.arange(self.batch_size)[None], 0)
-            state, chunk = self._lazy.narrow(step.load({}), chunk)
-            self._session_for(state, self.sequences(chunk, noise, rates)[0])
+            self._session_for(*self.rehearsal())
 
     def scan(self, state: list[Tensor], sequences: Sequence[Tensor]) -> list[Tensor]:
         feeds = {f"input{n}": x.numpy() for n, x in enumerate((*state, *sequences))}
@@ -41,12 +38,6 @@ class OnnxLoopEngine(EagerEngine):
         batch_size = sequences[0].shape[1]
         if batch_size not in self._sessions:
             trace = record(self.step, [*state, *(x[0] for x in sequences)])
-            self._sessions[batch_size] = self._open(serialize(lower_loop(trace, len(state))))
+            self._sessions[batch_size] = open_for_training(lower_loop(trace, len(state)), self._threads)
         return self._sessions[batch_size]
 
-    def _open(self, model: bytes) -> Any:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = self._threads
-        options.log_severity_level = _ERRORS_ONLY
-        options.add_session_config_entry("session.set_denormal_as_zero", "1")
-        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
