@@ -15,8 +15,8 @@ demo: .venv/.train
 test: lint
 	$(BIN)/pytest --quiet --numprocesses 2
 
-# The empty expression also selects the tests that need Chromium or Node.
-test-all: lint $(NODE_PACKAGES)
+# The empty expression also selects the tests that need Chromium, Node or Java.
+test-all: lint .venv/.spark $(NODE_PACKAGES)
 	$(BIN)/pytest --quiet --numprocesses 2 -m ""
 
 lint: .venv/.dev
@@ -34,6 +34,9 @@ benchmark: .venv/.benchmark
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.accuracy
 	$(BIN)/python -m benchmarks.tuning
+	$(BIN)/python -m benchmarks.streaming
+	$(BIN)/python -m benchmarks.data_parallel
+	$(BIN)/python -m benchmarks.spark
 
 # These two install nothing: they use the Python that has your CUDA build of torch.
 gpu-test:
@@ -54,6 +57,10 @@ $(BIN)/pip:
 
 .venv/.dev: .venv/.train
 	$(INSTALL) --editable ".[train,cpu,dev]"
+	touch $@
+
+.venv/.spark: .venv/.dev
+	$(INSTALL) --editable ".[spark]"
 	touch $@
 
 .venv/.benchmark: .venv/.train

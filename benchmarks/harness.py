@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryFile
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("SEQDSL_DATA", ROOT.parent / "shared" / "data"))
@@ -22,11 +23,19 @@ _ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith("OPENBLA
 
 def python(*arguments: object) -> str:
     """What a new process prints."""
+    return with_usage(*arguments)[0]
+
+
+def with_usage(*arguments: object) -> tuple[str, float, float]:
+    """What a new process prints, its CPU seconds, and its peak megabytes, as Linux counts them."""
     command = [sys.executable, *map(str, arguments)]
-    result = subprocess.run(command, env=_ENVIRONMENT, capture_output=True, text=True)
-    if result.returncode:
-        raise RuntimeError(f"{' '.join(command)} failed:\n{result.stderr[-3000:]}")
-    return result.stdout
+    with TemporaryFile("w+") as printed, TemporaryFile("w+") as remarks:
+        child = subprocess.Popen(command, env=_ENVIRONMENT, stdout=printed, stderr=remarks)
+        _, child.returncode, usage = os.wait4(child.pid, 0)
+        printed.seek(0), remarks.seek(0)
+        if child.returncode:
+            raise RuntimeError(f"{' '.join(command)} failed:\n{remarks.read()[-3000:]}")
+        return printed.read(), usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
 
 
 def whole_process(*arguments: object) -> float:

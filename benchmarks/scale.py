@@ -7,14 +7,13 @@ import gzip
 import json
 import os
 import random
-import subprocess
 import sys
 from collections.abc import Callable, Iterable
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.harness import DATA, ROOT, publish
+from benchmarks.harness import DATA, ROOT, publish, with_usage
 
 CHURN = DATA / "Churn_Modelling.csv"
 CHURN_SPEC = ROOT / "specs/churn.seq"
@@ -29,15 +28,8 @@ Command = list[object]
 
 
 def measure(command: Command) -> tuple[float, float]:
-    """The CPU seconds of all threads, and the peak resident megabytes, as Linux counts them."""
-    arguments = [sys.executable, "-m", "seqdsl", *map(str, command)]
-    with subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as child:
-        assert child.stderr
-        remarks = child.stderr.read().decode()
-        _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise RuntimeError(f"{' '.join(arguments)} failed:\n{remarks[-3000:]}")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    """The CPU seconds of all threads, and the peak resident megabytes."""
+    return with_usage("-m", "seqdsl", *command)[1:]
 
 
 def churn(name: str, rows: int) -> str:

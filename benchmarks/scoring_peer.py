@@ -13,8 +13,8 @@ NUMBERS = [
 ]
 
 
-def convert(frame: Any) -> bytes:
-    from skl2onnx import to_onnx
+def fit_pipeline(frame: Any) -> tuple[Any, Any]:
+    """And the columns that it was fitted on."""
     from sklearn.compose import make_column_transformer
     from sklearn.neural_network import MLPClassifier
     from sklearn.pipeline import make_pipeline
@@ -26,7 +26,13 @@ def convert(frame: Any) -> bytes:
     columns = make_column_transformer(
         (StandardScaler(), NUMBERS), (OneHotEncoder(handle_unknown="ignore"), LABELS)
     )
-    pipeline = make_pipeline(columns, MLPClassifier((6, 6), tol=0.01)).fit(x, frame["Exited"])
+    return make_pipeline(columns, MLPClassifier((6, 6), tol=0.01)).fit(x, frame["Exited"]), x
+
+
+def convert(frame: Any) -> bytes:
+    from skl2onnx import to_onnx
+
+    pipeline, x = fit_pipeline(frame)
     return bytes(to_onnx(pipeline, x[:1], options={"zipmap": False}).SerializeToString())
 
 

@@ -88,7 +88,7 @@ class Source(Word, abstract=True):
     """The fields that hold a path or an address, each with the field of its hash."""
 
     source: str | Frame | None = None
-    """A path (relative to the spec), an https address, or in Python a DataFrame."""
+    """A path from the spec or an https address; for a Table also a folder, pattern or DataFrame."""
     _: KW_ONLY
     sha256: Digest | None = None
     """The hash of the file at an address, which is downloaded once into the user's cache."""
@@ -109,7 +109,7 @@ class Source(Word, abstract=True):
 
 
 class Table(Source):
-    """Rows of raw values. Preprocessing is fitted on its training rows, and is exported."""
+    """Rows of raw values, in a file or in shards. Its preprocessing is exported with the model."""
 
     locations: ClassVar[Mapping[str, str]] = {"source": "sha256", "test": "test_sha256"}
 
@@ -142,6 +142,8 @@ class Table(Source):
     """A column such as a customer's id. No split parts rows that share its value."""
     test_sha256: Digest | None = None
     """The hash of `test`, when that is an address."""
+    stream: bool | None = None
+    """Whether to train from disk instead of from memory; by default, past 256 MB."""
 
     @property
     def targets(self) -> tuple[ColumnKey, ...]:
@@ -154,6 +156,8 @@ class Table(Source):
         if self.order_by is not None and self.group_by is not None:
             message = "a Table takes order_by or group_by, not both"
             yield Problem(message, "keep one", self, "group_by")
+        if self.stream and hasattr(self.source, "columns"):
+            yield Problem("a DataFrame cannot be streamed", "give its files", self, "stream")
         if self.test is not None and self.test_split:
             yield Problem("a Table takes test or test_split, not both", "keep one", self, "test")
 

@@ -10,6 +10,7 @@ _PACKAGES = {
     "train": ("torch", "onnx", "safetensors", "pooch", "pyarrow"),
     "serve": ("starlette", "uvicorn", "orjson", "prometheus_client"),
     "sklearn": ("sklearn",),
+    "spark": ("pyspark", "pyarrow"),
     "tune": ("optuna",),
     "tensorboard": ("tensorboard",),
 }

@@ -5,6 +5,7 @@ from contextlib import suppress
 from seqdsl.data import Table
 from seqdsl.errors import SeqdslError
 from seqdsl.features.dataset import load_table
+from seqdsl.features.draft import Order
 from seqdsl.spec.diagnostics import SpecError
 from seqdsl.spec.loading import read_spec
 from seqdsl.spec.printing import write_spec
@@ -61,6 +62,6 @@ def check_table_file(path):
         for records in read_batches(path, Hints(["a", "y"])):
             assert all(len(cells) == len(records) for cells in records.columns)
             assert records.names is None or len(records.names) <= len(records.columns)
-        dataset = load_table(Table(str(path), target=-1), ["classes"], seed=0)
+        dataset = load_table(Table(str(path), target=-1), Order(["classes"], seed=0))
         for text in (*dataset.schema.layout, *dataset.notes):
             text.encode()

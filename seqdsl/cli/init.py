@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seqdsl.cli.options import existing_file, force_option
+from seqdsl.cli.options import TablePath, force_option
 from seqdsl.cli.predict import decimal_option
 from seqdsl.display.text import note, plain
 from seqdsl.errors import SeqdslError
 from seqdsl.extras import require
+from seqdsl.tables.sources import is_sharded, shard_folder
 
 if TYPE_CHECKING:
     from seqdsl.jobs.profiling import Kind
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("file", type=existing_file)
+@click.argument("file", type=TablePath(allow_dash=False))
 @click.option(
     "--target",
     "targets",
@@ -61,7 +62,7 @@ def init(
     """Write a strong, commented spec for a table."""
     require("reading a table", "tables")
     from seqdsl.data import Table
-    from seqdsl.features.dataset import read_named
+    from seqdsl.features.dataset import glimpse
     from seqdsl.files import write_whole
     from seqdsl.jobs.profiling import profile
     from seqdsl.jobs.recipe import write_recipe
@@ -70,15 +71,14 @@ def init(
     if others:
         help = "write a spec for one, and drop the others in it; docs/specs.md shows several"
         raise SeqdslError("init takes one target", help)
-    output = output or Path(f"{file.name.partition('.')[0] or 'model'}.seq")
-    if output.exists() and (not force or output.samefile(file)):
+    name = (shard_folder(file).resolve() if is_sharded(file) else file).name
+    output = output or Path(f"{name.partition('.')[0] or 'model'}.seq")
+    if output.exists() and (not force or (file.exists() and output.samefile(file))):
         raise SeqdslError(
             f"{output} exists already", "choose another name with -o, or pass --force"
         )
     key: Any = target
-    if target.removeprefix("-").isdigit() and target not in (
-        read_named(Table(file, -1), None, []).names or ()
-    ):
+    if target.removeprefix("-").isdigit() and target not in (glimpse(Table(file, -1)).names or ()):
         key = int(target)
     found = profile(Table(file, key, missing=missing, decimal=decimal), task)
     for text in found.notes:

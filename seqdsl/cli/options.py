@@ -3,13 +3,16 @@
 from pathlib import Path
 from shutil import copyfileobj
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import click
+
+from seqdsl.tables.sources import is_sharded
 
 
 def _as_file(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
     """Training reads its data more than once, which a pipe does not allow."""
-    if path is None or (str(path) != "-" and path.is_file()):
+    if path is None or (str(path) != "-" and (path.is_file() or is_sharded(path))):
         return path
     copy = Path(context.with_resource(TemporaryDirectory()), "standard input")
     with click.open_file(path, "rb") as source, copy.open("wb") as file:
@@ -17,15 +20,27 @@ def _as_file(context: click.Context, option: click.Parameter, path: Path | None)
     return copy
 
 
+class TablePath(click.Path):
+    """A file, or a folder or pattern of shards."""
+
+    def __init__(self, allow_dash: bool = True) -> None:
+        super().__init__(exists=True, allow_dash=allow_dash, path_type=Path)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return (
+            Path(value) if value and is_sharded(Path(value)) else super().convert(value, param, ctx)
+        )
+
+
 existing_file = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 spec_argument = click.argument("spec", type=existing_file)
 data_option = click.option(
     "--data",
-    type=click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path),
+    type=TablePath(),
     callback=_as_file,
     metavar="FILE",
-    help="Read this file (- for stdin) instead of the spec's source.",
+    help="Read this file (- for stdin), folder or pattern instead of the spec's source.",
 )
 seed_option = click.option(
     "--seed",

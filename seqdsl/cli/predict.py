@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seqdsl.cli.options import TablePath
 from seqdsl.display.text import Terminal, note
 from seqdsl.errors import InputError, SeqdslError
 from seqdsl.extras import require
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from seqdsl.runtime.schema import DecimalMark
 
 model_argument = click.argument("model", type=click.Path(path_type=Path))
-table_path = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
+table_path = TablePath()
 decimal_option = click.option(
     "--decimal", type=click.Choice([".", ","]), help="The decimal mark, if numbers do not show it."
 )
@@ -104,9 +105,11 @@ def predict(
 
 def _refuse_to_overwrite(output: Path, file: Path, model: Path) -> None:
     from seqdsl.runtime.predictor import MODEL_FILE
+    from seqdsl.tables.shards import find_shards
 
     parts = [model / MODEL_FILE, model / "run.json"] if model.is_dir() else [model]
-    for role, source in [("the input", file), *(("part of the model", part) for part in parts)]:
+    inputs = (("the input", shard.path) for shard in find_shards(file))
+    for role, source in [*inputs, *(("part of the model", part) for part in parts)]:
         with suppress(OSError):  # What does not exist cannot be overwritten.
             status = os.fstat(sys.stdin.fileno()) if str(source) == "-" else source.stat()
             if os.path.samestat(status, output.stat()):

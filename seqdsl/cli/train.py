@@ -1,5 +1,6 @@
 """seqdsl train"""
 
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -43,12 +44,40 @@ def train(
     force: bool,
     as_json: bool,
 ) -> None:
-    """Train a spec's model, evaluate it, and export it to model.onnx in a run folder."""
+    """Train a spec's model, evaluate it, and export it to model.onnx in a run folder.
+
+    Under torchrun, the processes share each batch and write one run.
+    """
     require("training", "train", "cpu")
     from seqdsl.display.runs import print_run
     from seqdsl.features.leaks import leak_notes
     from seqdsl.jobs.preparing import Request
     from seqdsl.spec.loading import open_spec
+    from seqdsl.training import folders
+    from seqdsl.training.team import joining
+
+    with joining() as team, ExitStack() as stack:
+        out, seed = team.from_leader(lambda: _settle(spec, out, seed, init, resume, force))
+        changes = {"device": device, "refit": "all" if refit else None}
+        request = Request(seed, data, init, {k: v for k, v in changes.items() if v}, team)
+        ready = request.prepare(open_spec(spec))
+        ready.material.notes += leak_notes(ready.material.schema, ready.material.splits["train"])
+        folder = team.from_leader(lambda: out or folders.new_folder(spec.stem))
+        if team.leads:
+            stack.enter_context(folders.holding(folder))
+            folders.refuse_if_taken(folder, force or resume, "pass --force")
+        from seqdsl.jobs.running import cross_validate, run
+
+        more = {"folds": cross_validate(partial(open_spec, spec), request, folds)} if folds else {}
+        record = run(ready, request, folder, resume, report, **more)
+    if team.leads:
+        print_run(record, ready.material.schema, folder / folders.MODEL, as_json)
+
+
+def _settle(
+    spec: Path, out: Path | None, seed: int | None, init: Path | None, resume: bool, force: bool
+) -> tuple[Path | None, int]:
+    """The folder and the seed, where earlier runs have a say in them."""
     from seqdsl.training import folders
 
     if resume:
@@ -62,15 +91,4 @@ def train(
         from seqdsl.jobs.journal import seed_of
 
         seed = seed_of(folders.weights_path(init))
-    changes = {"device": device, "refit": "all" if refit else None}
-    request = Request(seed or 0, data, init, {k: v for k, v in changes.items() if v})
-    ready = request.prepare(open_spec(spec))
-    ready.material.notes += leak_notes(ready.material.schema, ready.material.splits["train"])
-
-    with folders.holding(folder := out or folders.new_folder(spec.stem)):
-        from seqdsl.jobs.running import cross_validate, run
-
-        folders.refuse_if_taken(folder, force or resume, "pass --force")
-        more = {"folds": cross_validate(partial(open_spec, spec), request, folds)} if folds else {}
-        record = run(ready, request, folder, resume, report, **more)
-    print_run(record, ready.material.schema, folder / folders.MODEL, as_json)
+    return out, seed or 0

@@ -1,5 +1,6 @@
 """seqdsl tune"""
 
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
@@ -31,7 +32,11 @@ _DEFAULT_TRIALS = 40
     "--jobs", type=click.IntRange(1), metavar="N", help="Trials at once; by default one a core."
 )
 @click.option("--metric", default="loss", help="The validation figure to improve; by default loss.")
-@click.option("--storage", metavar="URL", help="Optuna's storage; by default SQLite in the folder.")
+@click.option(
+    "--storage",
+    metavar="URL",
+    help="Optuna's database, which processes can share; by default SQLite in the folder.",
+)
 @options.report_option
 @options.force_option
 @options.json_option
@@ -66,11 +71,20 @@ def tune(
     request = Request(seed or 0, data, changes={"device": device} if device else {})
     search = Search(partial(open_spec, spec), request, metric.removeprefix("val_"), note)
     search.check()
-    with folders.holding(folder := out or folders.new_folder(spec.stem)):
+    folder, is_shared = out or folders.new_folder(spec.stem), storage is not None
+    with ExitStack() as stack:
+        if not is_shared:
+            stack.enter_context(folders.holding(folder))
         folders.refuse_if_taken(folder, force or search.owns(folder), "pass --force")
-        study = search.open_study(storage or f"sqlite:///{folder.absolute() / 'study.db'}")
+        folder.mkdir(parents=True, exist_ok=True)
+        study = search.open_study(
+            storage or f"sqlite:///{folder.absolute() / 'study.db'}", is_shared
+        )
         trials = trials or (_DEFAULT_TRIALS if timeout is None else None)
-        search.run(study, trials, timeout, jobs or available_cores())
+        search.run(study, trials, timeout, jobs or available_cores(), is_shared)
+        if is_shared:  # Those who share a folder too write the winner in turn.
+            stack.enter_context(folders.holding(folder, waits=True))
+            folders.refuse_if_taken(folder, force or search.owns(folder), "pass --force")
         ready = request.prepare(search.winner(study))
         ready.material.notes.clear()
         record = run(ready, request, folder, report=report, tuning=search.summary(study))

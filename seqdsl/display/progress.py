@@ -15,11 +15,15 @@ class Silence:
 
     def finish_epoch(self, epoch: int, logs: Logs) -> None: ...
 
+    def say(self, text: str) -> None: ...
+
+
+class Remarks(Silence):
     def say(self, text: str) -> None:
         print(plain(text), file=sys.stderr)
 
 
-class Lines(Silence):
+class Lines(Remarks):
     def begin(self, device: str, engine: str, epochs: range, steps: int) -> None:
         self.last = epochs.stop
         print(f"Training on {device} with the {engine} engine", file=sys.stderr)
@@ -62,13 +66,13 @@ class Bar(Lines):
 
 
 @contextmanager
-def showing_progress(verbose: int | str, notes: Iterable[str]) -> Iterator[Silence]:
+def showing_progress(verbose: int | str, notes: Iterable[str], speaks: bool) -> Iterator[Silence]:
     """Notes say what was done to the data, so they are shown even when progress is not."""
-    for text in notes:
+    for text in notes if speaks else ():
         note(text)
     with ExitStack() as stack:
-        if not verbose:
-            yield Silence()
+        if not (speaks and verbose):
+            yield Remarks() if speaks else Silence()
         else:
             yield Bar(stack) if verbose != 2 and sys.stderr.isatty() else Lines()
 

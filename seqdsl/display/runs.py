@@ -25,4 +25,5 @@ def print_run(record: dict[str, Any], schema: Schema, model: Path, as_json: bool
     if folds or refitted:
         print(f"The exported model is {whose} trained on {record['rows']:,} rows.")
     took = f"{record['fit_seconds']:.2f} s on {record['device']} ({record['engine']} engine)"
+    took += f" in {record['processes']} processes" if "processes" in record else ""
     print(plain(f"Trained in {took}. Model: {model}"))

@@ -1,11 +1,13 @@
 """Fitting every feature column of a table on its training rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from seqdsl.data import Category, Date, Number
-from seqdsl.features.categories import fit_category
+from seqdsl.features.categories import MOST_LABELS, Counted, fit_category
 from seqdsl.features.dates import fit_date, holds_dates
 from seqdsl.features.inference import SAMPLE_ROWS, holds_numbers, useless_category, useless_number
 from seqdsl.features.numbers import fit_number, with_options
@@ -18,18 +20,22 @@ from seqdsl.runtime.records import Records, listed
 from seqdsl.runtime.schema import CategoryColumn, NumberColumn
 from seqdsl.runtime.values import readings, shown_mark, spell
 
+OVERFLOWING = f"having over {MOST_LABELS:,} labels"
+_FINAL_REASONS = ("empty", "constant", OVERFLOWING)
 
-def fit_columns(
-    records: Records, plan: Plan, rows: Indices, notes: list[str]
-) -> list[NumberColumn | CategoryColumn]:
-    """The columns worth learning from. One that was given a treatment is always kept."""
+
+class Fitted(NamedTuple):
+    column: NumberColumn | CategoryColumn
+    reason: str | None
+    """Why nothing can be learnt from it."""
+
+
+def fit_columns(records: Records, plan: Plan, rows: Indices, notes: list[str]) -> list[Fitted]:
     named = zip(records.names or (), records.columns, strict=True)
     features = {name: cells for name, cells in named if name not in plan.dropped | {*plan.targets}}
-    kept: list[NumberColumn | CategoryColumn] = []
-    left_out: dict[str, list[str]] = {}
+    columns = []
     for name, cells in features.items():
         treatment, missing = plan.treatments.get(name), plan.missing[name]
-        column: NumberColumn | CategoryColumn
         is_number = isinstance(treatment, Number) or (
             not treatment and holds_numbers(cells, missing)
         )
@@ -38,7 +44,7 @@ def fit_columns(
         ):
             values = read_dates(records, name, cells, missing)
             column = fit_date(name, values[rows], records.date_orders.get(name), missing)
-            reason = "constant" if column.low == column.high else None
+            columns.append(Fitted(column, "constant" if column.low == column.high else None))
         elif is_number:
             values = read_numbers(records, name, cells, missing)
             number = treatment if isinstance(treatment, Number) else plan.numbers
@@ -46,19 +52,36 @@ def fit_columns(
             column = with_options(column, number, kept_values)
             column = _with_spelling(column, records, cells, notes)
             leads = len(features) > 1 and cells is records.columns[0]
-            reason = useless_number(column, values, leads)
+            columns.append(Fitted(column, useless_number(column, values, leads)))
         else:
             coded = coded_labels(records, name, cells)
-            dimensions = treatment.dimensions if isinstance(treatment, Category) else None
-            column = fit_category(name, coded, rows, dimensions, missing, notes)
-            reason = useless_category(column, coded, len(rows))
-        if reason and not treatment:
-            left_out.setdefault(reason, []).append(name)
-            plan.left_out[name] = reason
-        else:
-            kept.append(column)
+            columns.append(fit_labels(name, Counted(coded.values, coded.counts(rows)), plan, notes))
+    return columns
+
+
+def fit_labels(name: str, counted: Counted, plan: Plan, notes: list[str]) -> Fitted:
+    treatment = plan.treatments.get(name)
+    dimensions = treatment.dimensions if isinstance(treatment, Category) else None
+    column = fit_category(name, counted, dimensions, plan.missing[name], notes)
+    return Fitted(column, useless_category(column, counted.values, sum(counted.counts)))
+
+
+def kept_columns(
+    columns: Sequence[Fitted], plan: Plan, notes: list[str]
+) -> list[NumberColumn | CategoryColumn]:
+    """The columns worth learning from. One that was given a treatment is always kept."""
+    kept = []
+    left_out: dict[str, list[str]] = {}
+    for column, reason in columns:
+        if reason and column.name not in plan.treatments:
+            left_out.setdefault(reason, []).append(column.name)
+            plan.left_out[column.name] = reason
+            continue
+        kept.append(column)
+        if isinstance(column, NumberColumn) and column.percent:
+            notes.append(f"column {column.name!r}: percentages are read as shares, so 12% is 0.12")
     for reason, names in left_out.items():
-        keep = "" if reason in ("empty", "constant") else "; a treatment in columns= keeps a column"
+        keep = "" if reason in _FINAL_REASONS else "; a treatment in columns= keeps a column"
         notes.append(f"left out as {reason}: {listed(names)}{keep}")
     return kept
 
@@ -72,7 +95,6 @@ def _with_spelling(
             notes.append(f"column {column.name!r}: {infinite:,} infinite values count as missing")
         return replace(column, decimal=records.decimal)
     sample = cells.head(SAMPLE_ROWS).coded().values
-    if percent := any("%" in spell(value) for value in sample):
-        notes.append(f"column {column.name!r}: percentages are read as shares, so 12% is 0.12")
+    percent = any("%" in spell(value) for value in sample)
     decimal = shown_mark(map(readings, sample)) or records.decimal
     return replace(column, decimal=decimal, percent=percent)

@@ -1,15 +1,16 @@
 """Preprocessing as ONNX nodes. Training runs this very graph, so scoring cannot drift from it."""
 
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdsl.features.dataset import Rows
+from seqdsl.features.rows import CodedLabels, Rows
 from seqdsl.features.scaling import ML, write_numbers
 from seqdsl.runtime.chunks import run_in_chunks
-from seqdsl.runtime.reader import RecordReader
+from seqdsl.runtime.reader import Feeds, RecordReader
 from seqdsl.runtime.schema import PACKED_INPUT, CategoryColumn, Schema
 from seqdsl.runtime.sessions import available_cores, open_session
 from seqdsl_onnx.graph import Graph, Port, Value, apply, integers
@@ -40,10 +41,22 @@ def encode(schema: Schema, rows: Rows) -> list[NDArray[Any]]:
     """The network's inputs for these rows."""
     if schema.arrays:
         return [np.require(rows.feeds[a.name], np.float32, ["C", "W"]) for a in schema.arrays]
-    return run_in_chunks(_encoding_session(schema), rows.feeds, available_cores())
+    feeds: dict[str, Any] = rows.feeds
+    if not (coded := {name: x for name, x in feeds.items() if isinstance(x, CodedLabels)}):
+        return _run(schema, feeds)
+    most, of_labels = max(len(x.texts) for x in coded.values()), replace(schema, numbers=())
+    texts = (np.resize(labels.texts, most) for labels in coded.values())
+    tables = _run(of_labels, dict(zip(of_labels.input_names.values(), texts, strict=True)))
+    numbers = {name: x for name, x in feeds.items() if name not in coded}
+    scaled = _run(replace(schema, categories=()), numbers) if numbers else []
+    return [*scaled, *(slots[x.codes] for slots, x in zip(tables, coded.values(), strict=True))]
 
 
-@lru_cache(maxsize=1)
+def _run(schema: Schema, feeds: Feeds) -> list[NDArray[Any]]:
+    return run_in_chunks(_encoding_session(schema), feeds, available_cores())
+
+
+@lru_cache(maxsize=2)
 def _encoding_session(schema: Schema) -> Any:
     ports, tensors = write_preprocessing(schema)
     forms: list[Any] = [(np.float32, (None, schema.number_width))] if schema.numbers else []

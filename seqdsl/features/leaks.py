@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdsl.features.dataset import Rows
+from seqdsl.features.rows import Rows, Split
 from seqdsl.runtime.records import listed
 from seqdsl.runtime.schema import PACKED_INPUT, Schema
 
@@ -17,7 +17,8 @@ _MOST_TERMS = 3
 _MOST_COLUMNS_TO_COMBINE = 200
 
 
-def sampled(rows: Rows) -> Rows:
+def sampled(split: Split) -> Rows:
+    rows = split.sample()
     return rows.take(slice(None, None, 1 + len(rows) // _MOST_ROWS))
 
 
@@ -28,11 +29,11 @@ def raw_numbers(schema: Schema, rows: Rows) -> dict[str, Array]:
     return {name: rows.feeds[schema.input_names[name]] for name in names}
 
 
-def find_leaks(schema: Schema, rows: Rows) -> dict[str, list[str]]:
+def find_leaks(schema: Schema, split: Split) -> dict[str, list[str]]:
     """For each target, the columns that alone, or as a short sum, are all but equal to it."""
-    if schema.arrays or len(rows) < _FEWEST_ROWS:
+    if schema.arrays or len(split) < _FEWEST_ROWS:
         return {}
-    rows = sampled(rows)
+    rows = sampled(split)
     numbers, leaks = raw_numbers(schema, rows), {}
     for target, truth in zip(schema.targets, rows.truths, strict=True):
         if target.classes:
@@ -50,7 +51,7 @@ def find_leaks(schema: Schema, rows: Rows) -> dict[str, list[str]]:
     return leaks
 
 
-def leak_notes(schema: Schema, rows: Rows) -> Iterator[str]:
+def leak_notes(schema: Schema, rows: Split) -> Iterator[str]:
     for target, columns in find_leaks(schema, rows).items():
         yield (
             f"{target!r} can be read off {listed(columns)}, which gives the target away; "

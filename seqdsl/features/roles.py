@@ -40,10 +40,16 @@ def read_row_weights(
         return None
     if name := plan.weight:
         weights = read_numbers(records, name, records.select([name])[name])
-    elif (weights := np.asarray(given, np.float64).ravel()).shape != (len(records),):
-        raise InputError(f"sample_weight has {len(weights)} values for {len(records)} rows")
+    else:
+        weights = weights_for(given, len(records))
     _refuse(records, name, rows[~(weights[rows] >= 0)], "a weight must be a number, 0 or more")
     return weights.astype(np.float32)
+
+
+def weights_for(given: Any, rows: int) -> NDArray[np.float64]:
+    if len(weights := np.asarray(given, np.float64).ravel()) != rows:
+        raise InputError(f"sample_weight has {len(weights)} values for {rows} rows")
+    return weights
 
 
 def _refuse(records: Records, name: str | None, rows: Indices, message: str) -> None:

@@ -1,17 +1,17 @@
 """Fitting a target: its classes, or the scale that its numbers are trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal
 
 from seqdsl.data import Category, Number, Table, Treatment
 from seqdsl.errors import DeclarationError, Problem
 from seqdsl.features.inference import holds_numbers
-from seqdsl.features.numbers import fit_scaling
-from seqdsl.runtime.cells import Cells, Floats
+from seqdsl.features.numbers import Scaling
+from seqdsl.runtime.cells import Cells
 from seqdsl.runtime.label_reading import LabelFinder, any_padded, coded_labels
 from seqdsl.runtime.records import Records, listed
-from seqdsl.runtime.schema import Label, Target
+from seqdsl.runtime.schema import Label, Scale, Target
 from seqdsl.runtime.truths import renamer
 from seqdsl.runtime.values import (
     MISSING_LABELS,
@@ -69,11 +69,11 @@ class TargetFitter:
             raise self._error(message, "use a cross-entropy loss, or another target")
         return self.unfitted
 
-    def scaled(self, target: Target, training_values: Floats) -> Target:
+    def scaled(self, target: Target, scaling: Callable[[Scale], Scaling]) -> Target:
         if self.task == "classes" or (self.task == "unscaled_number" and not self.treatment):
             return target
         scale = self.treatment.scale if isinstance(self.treatment, Number) else "standard"
-        center, spread, log_offset = fit_scaling(training_values, scale)
+        center, spread, log_offset = scaling(scale)
         return replace(target, center=center, spread=spread, log_offset=log_offset)
 
     def _classes(self, texts: list[str], rows: int) -> tuple[Label, ...]:

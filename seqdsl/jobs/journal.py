@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +15,9 @@ from seqdsl.errors import SeqdslError
 from seqdsl.files import write_whole
 from seqdsl.models.base import BaseModel
 from seqdsl.models.saving import pack, public_spec, restore
+from seqdsl.tables.shards import Shard
 from seqdsl.training import folders, weights_file
+from seqdsl.training.team import Team
 
 _LEAST_SECONDS = 1.0
 _TIMES_ITS_COST = 30
@@ -24,19 +27,22 @@ class RunJournal:
     """Written between epochs, as often as takes a thirtieth of the time."""
 
     def __init__(
-        self, model: BaseModel, folder: Path, identity: dict[str, str], resumes: bool
+        self, model: BaseModel, folder: Path, identity: dict[str, str], resumes: bool, team: Team
     ) -> None:
         self.model, self.path, self.identity = model, folder / folders.CHECKPOINT, identity
-        self._saved = weights_file.unpack(self.path) if resumes and self.path.exists() else None
+        self._writes = team.leads
+        self._saved = team.from_leader(
+            lambda: weights_file.unpack(self.path) if resumes and self.path.exists() else None
+        )
         if self._saved:
             refuse_changes(self._saved.record.get("identity", {}), identity)
         self._next = 0.0
 
     def restore(self) -> None:
-        if self._saved is None:
-            self.write(History(), ())
-        else:
+        if self._saved is not None:
             restore(self.model, self._saved, self.model.learner().schema)
+        elif self._writes:
+            self.write(History(), ())
 
     def resume(self, history: History, hooks: Sequence[Callback]) -> None:
         if self._saved is None:
@@ -48,7 +54,7 @@ class RunJournal:
             hook.arrays = [tensors[f"callback/{n}/{k}"].numpy() for k in range(count)]
 
     def is_due(self) -> bool:
-        return time.monotonic() >= self._next
+        return self._writes and time.monotonic() >= self._next
 
     def write(self, history: History, hooks: Sequence[Callback]) -> None:
         started = time.monotonic()
@@ -70,14 +76,14 @@ class RunJournal:
         self._next = now + max(_LEAST_SECONDS, _TIMES_ITS_COST * (now - started))
 
 
-def identify(model: BaseModel, files: Sequence[Path], seed: int) -> dict[str, str]:
-    """What a run's weights depend on."""
-    digests = []
-    for path in files:
-        with path.open("rb") as file:
-            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+def identify(model: BaseModel, files: Sequence[Shard], seed: int) -> dict[str, str]:
+    """What a run's weights depend on. A shard's name decides its rows' splits."""
+    digests = hashlib.sha256()
+    for shard in files:
+        with shard.path.open("rb") as file:
+            digests.update(os.fsencode(shard.name) + hashlib.file_digest(file, "sha256").digest())
     spec = hashlib.sha256(public_spec(model).encode()).hexdigest()
-    return {"spec": spec, "data": " ".join(digests), "seed": str(seed)}
+    return {"spec": spec, "data": digests.hexdigest(), "seed": str(seed)}
 
 
 def refuse_changes(earlier: dict[str, str], now: dict[str, str]) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from seqdsl.features.dataset import Rows
 from seqdsl.features.leaks import label_codes, raw_numbers
+from seqdsl.features.rows import Rows
 from seqdsl.runtime.schema import Schema
 
 Array = NDArray[Any]

@@ -11,9 +11,11 @@ from seqdsl.features.splits import Fold
 from seqdsl.models.base import BaseModel
 from seqdsl.spec.loading import Spec
 from seqdsl.spec.methods import Fit
+from seqdsl.tables.shards import Shard, find_shards
 from seqdsl.tables.sources import locate
 from seqdsl.training.folders import weights_path
 from seqdsl.training.material import Material
+from seqdsl.training.team import ALONE, Team
 from seqdsl.utils.seeds import Seeds
 
 
@@ -32,6 +34,7 @@ class Request:
     init: Path | None = None
     changes: Mapping[str, Any] = field(default_factory=dict)
     """To the arguments of the spec's fit."""
+    team: Team = ALONE
 
     def apply(self, spec: Spec) -> Fit | None:
         """In place, so that problems still find their places in the spec."""
@@ -61,10 +64,12 @@ class Request:
         if plan is None or material is None:
             help = 'add data = Table("file.csv", target=...) and model.fit(data, epochs=10)'
             raise SeqdslError(f"{spec.path} does not say what to train on", help)
+        material.team = self.team
         return Ready(model, plan, material)
 
-    def files(self, plan: Fit) -> list[Path]:
+    def files(self, plan: Fit) -> list[Shard]:
         """Every file that the fit reads."""
         sources = [x for x in (plan.x, plan.validation_data) if isinstance(x, Source)]
         read = [locate(s, name) for s in sources for name in s.locations if getattr(s, name)]
-        return [*read, *([weights_path(self.init)] if self.init else [])]
+        read += [weights_path(self.init)] if self.init else []
+        return [shard for path in read for shard in find_shards(path)]

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from seqdsl.data import Category, Date, Table, Treatment
 from seqdsl.errors import raise_problems
-from seqdsl.features.dataset import Dataset, load_table, read_named
+from seqdsl.features.dataset import glimpse, load_table
+from seqdsl.features.draft import Dataset, Order
 from seqdsl.features.inference import holds_numbers
 from seqdsl.features.leaks import find_leaks, raw_numbers, sampled
 from seqdsl.features.plan import Plan
@@ -50,9 +51,9 @@ def profile(table: Table, kind: Kind | None) -> Profile:
     task = _task(table, kind)
     if kind == "classification":
         table = table.replace(columns={table.targets[0]: Category()})
-    dataset = load_table(table, [task], seed=0)
-    schema, rows = dataset.schema, dataset.splits["train"]
-    dropped = dict(dataset.left_out)
+    dataset = load_table(table, Order([task], seed=0))
+    schema, rows = dataset.schema, dataset.splits["train"].sample()
+    dropped = dict(dataset.draft.plan.left_out)
     leaks = [name for found in find_leaks(schema, rows).values() for name in found]
     if len(leaks) < len(schema.features):
         dropped |= dict.fromkeys(leaks, "gives the target away")
@@ -68,13 +69,15 @@ def profile(table: Table, kind: Kind | None) -> Profile:
     notes += _notes_on_sentinels(dataset)
     shares = (np.bincount(rows.truths[0]) / len(rows)).tolist() if task == "classes" else []
     noise = unexplained_share(dataset.schema, rows, set(dropped))
-    return Profile(table, schema, len(rows), dropped, treatments, noise, shares, notes)
+    return Profile(
+        table, schema, len(dataset.splits["train"]), dropped, treatments, noise, shares, notes
+    )
 
 
 def _task(table: Table, kind: Kind | None) -> Task:
     if kind:
         return "classes" if kind == "classification" else "number"
-    records = read_named(table, None, [])
+    records = glimpse(table)
     plan = Plan(table, records)
     raise_problems(plan.problems)
     name = plan.targets[0] or ""

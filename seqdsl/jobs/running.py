@@ -22,14 +22,19 @@ def run(
     report: bool = True,
     **more: Any,
 ) -> dict[str, Any]:
-    """What `run.json` holds. The caller holds the folder."""
-    model, plan, material = ready
+    """What `run.json` holds; in a team, for its leader alone. The caller holds the folder."""
+    (model, plan, material), team = ready, request.team
     identity = identify(model, request.files(plan), request.seed)
-    if resumes and (record := finished_record(folder)):
+    team.insist_on(identity)
+    if resumes and (record := team.from_leader(lambda: finished_record(folder))):
         refuse_changes(record.get("identity", {}), identity)
-        note(f"the run in {folder} has finished already")
+        if team.leads:
+            note(f"the run in {folder} has finished already")
         return record
-    journal = RunJournal(model, folder, identity, resumes)
+    journal = RunJournal(model, folder, identity, resumes, team)
+    if not team.leads:
+        model.train(plan, material, journal)
+        return {}
     try:
         model.train(plan, material, journal)
         record = save_run(model, folder, report=False, identity=identity, **more)
@@ -53,10 +58,12 @@ def cross_validate(read: Callable[[], Spec], request: Request, folds: int) -> di
     for number in range(folds):
         model, plan, material = request.prepare(read(), Fold(number, folds))
         material.notes.clear()
+        request.team.insist_on({"number of rows": str(len(material.splits["train"]))})
         quiet = [hook for hook in plan.hooks if not hook.writes_files]
         model.train(plan.replace(verbose=0, callbacks=quiet), material)
         results.append(model.learner().score(material.splits["test"]))
-        note(f"fold {number + 1} of {folds}: loss {results[-1]['loss']:.4g}")
+        if request.team.leads:
+            note(f"fold {number + 1} of {folds}: loss {results[-1]['loss']:.4g}")
     columns = {name: [each[name] for each in results] for name in results[0]}
     return {
         name: {"mean": statistics.fmean(values), "std": statistics.stdev(values), "values": values}

@@ -3,6 +3,7 @@
 import hashlib
 import time
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from threading import Lock
@@ -15,6 +16,7 @@ from seqdsl.callbacks.base import Callback, Logs
 from seqdsl.errors import DeclarationError, SeqdslError
 from seqdsl.jobs.journal import finished_record, identify
 from seqdsl.jobs.preparing import Ready, Request
+from seqdsl.jobs.studies import open_storage, wait_for_others
 from seqdsl.layers.base import Sizes
 from seqdsl.spec.checks import check_model
 from seqdsl.spec.choices import Choice, Open, Range
@@ -67,31 +69,38 @@ class Search:
         earlier = finished_record(folder).get("tuning", {})
         return earlier.get("study") == self.name if earlier else (folder / "study.db").exists()
 
-    def open_study(self, storage: str) -> optuna.Study:
+    def open_study(self, storage: str, is_shared: bool) -> optuna.Study:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
-        study = optuna.create_study(
-            storage=_opened(storage),
+        return optuna.create_study(
+            storage=open_storage(storage, is_shared),
             study_name=self.name,
             direction="maximize" if self._rises else "minimize",
             pruner=optuna.pruners.MedianPruner(n_warmup_steps=2),
             load_if_exists=True,
         )
-        # A search that is continued or joined must not draw the same values again.
-        seed = (self.request.seed + 1000 * len(study.get_trials(deepcopy=False))) % 2**32
-        study.sampler = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
-        return study
 
     def run(
-        self, study: optuna.Study, trials: int | None, seconds: float | None, jobs: int
+        self,
+        study: optuna.Study,
+        trials: int | None,
+        seconds: float | None,
+        jobs: int,
+        is_shared: bool,
     ) -> None:
         """`trials` counts those of earlier and other processes too."""
-        started, ended = time.monotonic(), len(study.get_trials(False, _ENDED))
-        enough = [optuna.study.MaxTrialsCallback(trials, _ENDED)] if trials else []
+        started, own = time.monotonic(), []
+        counted = (*_ENDED, *[TrialState.RUNNING] * is_shared)
+        hooks = [self._announce, lambda _, trial: own.append(trial)]
+        hooks += [optuna.study.MaxTrialsCallback(trials, counted)] if trials else []
         with torch_threads(1):
-            left = None if trials is None else max(trials - ended, 0)
-            study.optimize(self._trial, left, seconds, jobs, callbacks=[self._announce, *enough])
+            left = (
+                None if trials is None else max(trials - len(study.get_trials(False, counted)), 0)
+            )
+            study.optimize(self._trial, left, seconds, jobs, callbacks=hooks)
+        if is_shared:
+            wait_for_others(study, self.say)
         done = len(study.get_trials(False, _ENDED))
-        self.say(f"{done - ended} trials in {time.monotonic() - started:.1f} s; {done} in all")
+        self.say(f"{len(own)} trials in {time.monotonic() - started:.1f} s; {done} in all")
         if not study.get_trials(False, [TrialState.COMPLETE]):
             raise SeqdslError("no trial finished", "mend what the trials reported, or allow more")
         best = study.best_trial
@@ -110,6 +119,10 @@ class Search:
         }
 
     def _trial(self, trial: optuna.Trial) -> float:
+        # By the trial's number, which no other process has: equal seeds would draw equal values.
+        seed = (self.request.seed + 1000 * trial.number) % 2**32
+        trial.study = copy(trial.study)
+        trial.study.sampler = optuna.samplers.TPESampler(seed=seed, constant_liar=True)
         try:
             with torch_threads(1):
                 model, plan, material = self._prepare(self.read(_chooser(trial)))
@@ -158,14 +171,6 @@ class _Pruning(Callback):
             self.trial.report(logs[self.key], now)
             if self.trial.should_prune():
                 raise optuna.TrialPruned
-
-
-def _opened(address: str) -> optuna.storages.RDBStorage:
-    try:
-        return optuna.storages.RDBStorage(address)
-    except Exception as error:  # Those of SQLAlchemy and of each database's driver.
-        message = f"the storage cannot be opened ({type(error).__name__})"
-        raise SeqdslError(message, "give an address such as sqlite:///study.db") from error
 
 
 def _chooser(trial: optuna.trial.BaseTrial) -> Chooser:

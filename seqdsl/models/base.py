@@ -159,9 +159,9 @@ class BaseModel(Word, abstract=True):
         from seqdsl.training.refitting import Refit
 
         learner = self.learner(material.schema)
-        learner.splits, learner.stored_scores = material.splits, {}
+        learner.splits, learner.stored_scores, learner.team = material.splits, {}, material.team
         self.plan = plan if isinstance(plan.x, Source) else None
-        with showing_progress(plan.verbose, material.notes) as progress:
+        with showing_progress(plan.verbose, material.notes, material.team.leads) as progress:
             refit = Refit(self, learner) if material.together else None
             if journal:
                 journal.restore()

@@ -1,7 +1,7 @@
 """Joins a table's scaled numbers and category slots into the row that the first layer reads."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress, count
 
 import numpy as np
@@ -75,12 +75,14 @@ class Encoder(nn.Module):
         positions = compress(count(self.has_numbers), self.is_embedded)
         return dict(zip(positions, self.of_categories, strict=True))
 
-    def expect(self, inputs: Sequence[Tensor]) -> None:
-        """Look over the rows of a fit before it starts."""
+    def expect(self, sample: Sequence[Tensor], pieces: Iterable[Sequence[Tensor]]) -> None:
+        """Look over the rows of a fit before it starts: a fair sample, and if need be all."""
         for embedding in self.of_numbers:
-            embedding.adapt(inputs[0])
-        for position, module in self.embeddings().items():
-            module.meets_unseen = int(inputs[position].max()) >= len(module.vectors)
+            embedding.adapt(sample[0])
+        if embeddings := self.embeddings():
+            highest = np.max([[int(x[at].max()) for at in embeddings] for x in pieces], 0)
+            for module, slot in zip(embeddings.values(), highest.tolist(), strict=True):
+                module.meets_unseen = slot >= len(module.vectors)
 
     def prepare(self, inputs: Sequence[Tensor]) -> list[Tensor]:
         """The part that learns nothing, which training does for many batches at once."""

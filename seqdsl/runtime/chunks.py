@@ -35,6 +35,9 @@ def run_in_chunks(
         for output, part in zip(outputs, run(start) if start else first, strict=True):
             output[start : start + step] = part
 
+    if threads == 1:
+        list(map(store, range(0, rows, step)))
+        return outputs
     from concurrent.futures import ThreadPoolExecutor
 
     # The pool lives for one call, so a forked process never inherits threads that are gone.

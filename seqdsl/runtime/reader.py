@@ -53,15 +53,20 @@ class RecordReader:
             return read_arrays(schema, data)
         records = as_records(data).named_for(schema)
         cells = records.select(schema.features)
-        numbers = {c.name: self._numbers(records, c, cells[c.name], tally) for c in schema.numbers}
+        numbers = {c.name: self.numbers(records, c, cells[c.name], tally) for c in schema.numbers}
         labels = {name: self._labels(records, name, cells[name], tally) for name in self.categories}
+        return self.feeds(numbers, labels)
+
+    def feeds(self, numbers: dict[str, Floats], labels: dict[str, NDArray[Any]]) -> Feeds:
+        """The graph's inputs, from each column's values."""
+        schema = self.schema
         if schema.packs_numbers:
             feeds = {schema.input_names[name]: column for name, column in labels.items()}
             return {PACKED_INPUT: np.stack(list(numbers.values())).T, **feeds}
         return {schema.input_names[name]: column for name, column in (numbers | labels).items()}
 
-    def _numbers(
-        self, records: Records, column: NumberColumn, cells: Cells, tally: Tally | None
+    def numbers(
+        self, records: Records, column: NumberColumn, cells: Cells, tally: Tally | None = None
     ) -> Floats:
         if column.date:
             numbers = read_dates(records, column.name, cells, column.missing, column.day_first)

@@ -1,7 +1,7 @@
 """Rows of raw values as named columns, and finding a model's columns among them."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,8 @@ class Records:
     """The decimal mark that the file shows, or that the user stated."""
     date_orders: dict[str | None, bool] = field(default_factory=dict)
     """Whether the day comes first, by column or for all. A file's batches share this dict."""
+    source_of: Callable[[int], tuple[str | None, int]] | None = None
+    """For rows that were gathered from several places: a row's file, and its index there."""
 
     def __len__(self) -> int:
         return len(self.columns[0]) if self.columns else 0
@@ -39,8 +41,13 @@ class Records:
         self, message: str, help: str | None, column: str | None = None, row: int | None = None
     ) -> InputError:
         """An error that says where it is. `row` is an index into these records."""
-        row = None if row is None else self.rows_before + row + 1
-        parts = (self.origin, row and f"row {row}", column is not None and f"column {column!r}")
+        origin = self.origin
+        if row is not None:
+            origin, row = (
+                self.source_of(row) if self.source_of else (origin, self.rows_before + row)
+            )
+            row += 1
+        parts = (origin, row and f"row {row}", column is not None and f"column {column!r}")
         place = ", ".join(part for part in parts if part)
         return InputError(f"{place}: {message}" if place else message, help, column=column, row=row)
 

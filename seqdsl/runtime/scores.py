@@ -38,6 +38,26 @@ def score(schema: Schema, truths: Sequence[Array], answers: Mapping[str, Array])
     return metrics
 
 
+def pooled(parts: Sequence[tuple[int, dict[str, Any]]]) -> dict[str, Any]:
+    """From the rows and scores of large random parts of a table, the scores of the whole.
+
+    AUC, R², precision, recall and F1 are the parts' means; the others are exact.
+    """
+    if len(parts) == 1:
+        return parts[0][1]
+    metrics: dict[str, Any] = dict.fromkeys(parts[0][1])
+    for name in metrics:
+        if defined := [(rows, each[name]) for rows, each in parts if each[name] is not None]:
+            sizes, values = map(np.array, zip(*defined, strict=True))
+            if name.startswith("confusion"):
+                metrics[name] = values.sum(0).tolist()
+            elif name.startswith("rmse"):
+                metrics[name] = float(np.sqrt(np.average(values**2, weights=sizes)))
+            else:
+                metrics[name] = float(np.average(values, weights=sizes))
+    return metrics
+
+
 def _of_classes(truth: Array, probabilities: Array, threshold: float | None) -> dict[str, Any]:
     count = probabilities.shape[1]
     chosen, decisions = probabilities.argmax(axis=1), {}

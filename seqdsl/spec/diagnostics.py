@@ -60,6 +60,11 @@ class SpecError(SeqdslError, ValueError):
         if more := len(self.diagnostics) - len(shown):
             shown.append(f"and {more} more")
         super().__init__("\n\n".join(shown))
+        self._source = path, lines
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        """A pool of processes would hang on an error that it cannot rebuild."""
+        return type(self), (self.diagnostics, *self._source)
 
 
 def _visible(text: str) -> str:

@@ -25,15 +25,12 @@ _WORKBOOK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = "give CSV, Parquet, xlsx or JSON, and save text as UTF-8"
 
 
-def read_table(path: Path, hints: Hints) -> Records:
-    (records,) = read_batches(path, hints, whole=True)
-    return records
-
-
-def read_batches(path: Path, hints: Hints, whole: bool = False) -> Iterator[Records]:
+def read_batches(
+    path: Path, hints: Hints, whole: bool = False, name: str = ""
+) -> Iterator[Records]:
     """At least one batch, and with `whole` exactly one."""
     require("reading a table", "tables")
-    origin = "standard input" if path == STANDARD_INPUT else path.name
+    origin = "standard input" if path == STANDARD_INPUT else name or path.name
     with ExitStack() as stack:
         try:
             file = _open(path, origin, stack)

@@ -17,7 +17,6 @@ from seqdsl.runtime.truths import labelled, read_truths
 from seqdsl.tables.array_files import array_truths, is_array_file, read_array_file, split_targets
 from seqdsl.tables.headers import Hints
 from seqdsl.tables.overlap import ahead
-from seqdsl.tables.reading import read_batches
 
 
 @dataclass
@@ -90,15 +89,19 @@ class FileScorer:
             yield array_truths(outputs, targets, rows, self.path.name), answers
 
     def _batches(self, more_names: Sequence[str] = ()) -> Iterator[Records]:
+        from seqdsl.tables.shards import find_shards, read_shards
+
         schema = self.predictor.schema
         known = (*schema.features, *(target.name for target in schema.targets), *more_names)
         hints = Hints(known, self.decimal, self._notes.append)
         orders: dict[str | None, bool] = {} if self.day_first is None else {None: self.day_first}
-        for batch in ahead(read_batches(self.path, hints)):
+        said = False
+        for _, batch in ahead(read_shards(find_shards(self.path), hints)):
             records = replace(batch, date_orders=orders)
-            if records.names is None and not records.rows_before:
+            if records.names is None and not said:
                 if not records.columns:
                     raise InputError(f"{records.origin} is empty", "give at least a header")
                 order = "has no header, so its columns are taken in training's order"
                 self._notes.append(f"{records.origin} {order}")
+                said = True
             yield records if schema.arrays else records.named_for(schema)

@@ -1,9 +1,10 @@
 """The file behind a Table or Arrays."""
 
+from glob import has_magic
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from seqdsl.data import Source, is_address
+from seqdsl.data import Source, Table, is_address
 from seqdsl.errors import DeclarationError, Problem, SeqdslError, did_you_mean
 from seqdsl.extras import require
 
@@ -13,7 +14,10 @@ class DownloadError(SeqdslError):
 
 
 def locate(source: Source, field: str = "source") -> Path:
-    """The local file that a field names. An address is downloaded the first time."""
+    """The local file, or a Table's shards, that a field names.
+
+    An address is downloaded the first time.
+    """
     where = getattr(source, field)
     if where is None:
         message = f"this {source.title()} names no file"
@@ -21,11 +25,25 @@ def locate(source: Source, field: str = "source") -> Path:
     if is_address(where):
         return download(where, getattr(source, source.locations[field]))
     path = source.folder / Path(where).expanduser()
+    if is_sharded(path) and isinstance(source, Table):
+        return path
     if path.is_dir() or not path.exists():
         neighbours = [file.name for file in path.parent.glob("*") if file.is_file()]
         help = did_you_mean(path.name, neighbours) or "a path in a spec starts from its folder"
         raise DeclarationError(Problem(f"there is no file {str(path)!r}", help, source, field))
     return path
+
+
+def is_sharded(path: Path) -> bool:
+    """Whether it is a folder or a pattern. A file's own name may hold brackets."""
+    return path.is_dir() or (
+        not path.exists() and has_magic(str(path.relative_to(shard_folder(path))))
+    )
+
+
+def shard_folder(path: Path) -> Path:
+    """The folder itself, or the part of a pattern that is one."""
+    return next(folder for folder in (path, *path.parents) if folder.is_dir())
 
 
 def download(address: str, sha256: str) -> Path:

@@ -13,7 +13,7 @@ from seqdsl.nn.normalization import Normalization
 from seqdsl.nn.pipeline import Pipeline
 from seqdsl.spec.shapes import infer_shapes
 from seqdsl.training.arrays import read_inputs
-from seqdsl.training.examples import Examples
+from seqdsl.training.examples import Supply
 from seqdsl.training.inference import answering, chunks
 
 
@@ -28,7 +28,7 @@ def adapt_alone(layer: layers.Normalization, data: Any) -> None:
     layer.module.adapt(torch.split(torch.from_numpy(rows), max(1, 2**20 // rows[0].size)))
 
 
-def adapt_remaining(pipeline: Pipeline, examples: Examples) -> None:
+def adapt_remaining(pipeline: Pipeline, examples: Supply) -> None:
     """Each layer that was never adapted takes the statistics of what training rows give it."""
     encoder, network = pipeline.encoder, pipeline.network
     for module, sources in network.calls:

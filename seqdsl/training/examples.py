@@ -1,16 +1,18 @@
 """Rows as tensors."""
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import itemgetter
 from typing import NamedTuple, Self
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from seqdsl.features.dataset import Rows
 from seqdsl.features.graph import encode
+from seqdsl.features.rows import Rows, Stream
 from seqdsl.runtime.schema import Schema
 from seqdsl.spec.heads import Head, assign_targets
+from seqdsl.tables.overlap import ahead
 
 
 class Examples(NamedTuple):
@@ -57,12 +59,51 @@ class Examples(NamedTuple):
             return self.map(lambda tensor: torch.from_numpy(tensor.numpy().take(indices, 0)))
         return self.map(lambda tensor: tensor.index_select(0, rows))
 
+    def pieces(self, batch_size: int = 1, rng: np.random.Generator | None = None) -> Iterator[Self]:
+        yield self
+
     def in_chunks(self, size: int, device: torch.device) -> Iterator["Examples"]:
         for start in range(0, max(self.rows, 1), size):
             yield self.map(lambda tensor: tensor[start : start + size].to(device))  # noqa: B023
 
 
+class StreamedExamples(NamedTuple):
+    stream: Stream
+    encode: Callable[[Rows], Examples]
+
+    @property
+    def rows(self) -> int:
+        return len(self.stream)
+
+    def pieces(
+        self, batch_size: int = 1, rng: np.random.Generator | None = None
+    ) -> Iterator[Examples]:
+        """All but the last hold whole batches. Without `rng`, they keep the table's order."""
+        pieces = self.stream.pieces(rng) if rng else self.stream.in_order()
+        return ahead(_in_whole_batches(map(self.encode, pieces), batch_size))
+
+    def in_chunks(self, size: int, device: torch.device) -> Iterator[Examples]:
+        for piece in self.pieces(size, np.random.default_rng(0)):
+            yield from piece.in_chunks(size, device)
+
+
+Supply = Examples | StreamedExamples
+
+
+def _in_whole_batches(pieces: Iterator[Examples], size: int) -> Iterator[Examples]:
+    left = None
+    for piece in pieces:
+        if left:
+            earlier = iter(left.tensors())
+            piece = piece.map(lambda tensor: torch.cat([next(earlier), tensor]))  # noqa: B023
+        whole = piece.rows - piece.rows % size
+        left = piece.map(itemgetter(slice(whole, None))) if whole < piece.rows else None
+        if whole:
+            yield piece.map(itemgetter(slice(whole)))
+    if left:
+        yield left
+
+
 def _type_for(head: Head) -> type:
     """Numbers keep their digits until they are standardised."""
     return np.float32 if head.loss.for_classes else np.float64
-Supply = Examples

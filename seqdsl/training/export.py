@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 
 from seqdsl.errors import SeqdslError
-from seqdsl.features.dataset import Rows
 from seqdsl.features.graph import write_preprocessing
+from seqdsl.features.rows import Rows
 from seqdsl.runtime.metadata import write_metadata
 from seqdsl.runtime.schema import PACKED_INPUT, Schema, Target
 from seqdsl.runtime.sessions import open_session
@@ -38,7 +38,8 @@ def export(learner: Learner, spec: str, scores: Scores, rows: Rows | None = None
         raise ExportError("the model's weights are not finite", "train it again")
     if sum(weight.nbytes for weight in weights) > _MOST_BYTES:
         raise ExportError("the weights do not fit in one ONNX file of 2 GB", "use fewer units")
-    samples = [_made_up(learner.schema), rows or learner.splits.get("train")]
+    real = rows or learner.splits.get("train")
+    samples = [_made_up(learner.schema), real.sample() if real else None]
     try:
         graph = _graph(learner, learner.examples(_made_up(learner.schema)))
         model = serialize(graph, write_metadata(learner.published, spec, scores), "seqdsl")

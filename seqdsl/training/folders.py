@@ -35,7 +35,7 @@ def latest_unfinished(stem: str) -> Path:
 
 
 @contextmanager
-def holding(folder: Path) -> Iterator[None]:
+def holding(folder: Path, waits: bool = False) -> Iterator[None]:
     """Keeps other processes out. The system drops the lock if this one dies."""
     from filelock import FileLock, Timeout
 
@@ -43,7 +43,7 @@ def holding(folder: Path) -> Iterator[None]:
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / ".lock")
     try:
-        lock.acquire(blocking=False)
+        lock.acquire(blocking=waits)
     except Timeout:
         raise SeqdslError(
             f"another process is writing to {folder}", "choose another folder"

@@ -37,7 +37,13 @@ def chunks(pipeline: Pipeline, examples: Supply) -> Iterator[Examples]:
 
 
 def evaluate(pipeline: Pipeline, examples: Supply, team: Team = ALONE) -> Logs:
-    totals = Totals(pipeline)
+    add_figures(totals := Totals(pipeline), pipeline, examples, team)
+    totals.pool(team)
+    return totals.logs()
+
+
+def add_figures(totals: Totals, pipeline: Pipeline, examples: Supply, team: Team = ALONE) -> None:
+    """The processes of a team take the chunks in turn."""
     with answering(pipeline):
         for number, chunk in enumerate(chunks(pipeline, examples)):
             if number % team.size != team.rank:
@@ -48,8 +54,6 @@ def evaluate(pipeline: Pipeline, examples: Supply, team: Team = ALONE) -> Logs:
                 head.spread_out(t) for head, t in zip(pipeline.heads, chunk.truths, strict=True)
             ]
             totals.add(measure(pipeline.heads, raw, truths, chunk.weights, penalty), chunk.rows)
-    totals.pool(team)
-    return totals.logs()
 
 
 def compute(

@@ -6,22 +6,23 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from seqdsl.features.dataset import Rows
+from seqdsl.features.rows import Rows, Split, Stream, class_numbers
 from seqdsl.nn.encoder import Encoder
 from seqdsl.nn.head import Head
 from seqdsl.nn.network import Network
 from seqdsl.nn.pipeline import Pipeline
 from seqdsl.runtime.schema import Schema, Target, Uncertainty
-from seqdsl.runtime.scores import score
+from seqdsl.runtime.scores import pooled, score
 from seqdsl.spec.checks import Checked
 from seqdsl.spec.heads import assign_targets, figures
 from seqdsl.spec.methods import Fit
-from seqdsl.training.examples import Examples
-from seqdsl.training.inference import compute, evaluate
+from seqdsl.tables.overlap import ahead
+from seqdsl.training.examples import Examples, StreamedExamples, Supply
+from seqdsl.training.figures import Totals
+from seqdsl.training.inference import add_figures, compute, evaluate
 from seqdsl.training.step import Memory
 from seqdsl.training.team import ALONE
 from seqdsl.training.uncertainty import fit_uncertainty
-from seqdsl.training.weighting import class_numbers
 from seqdsl.utils.seeds import Seeds
 
 Scores = dict[str, dict[str, Any]]
@@ -36,7 +37,7 @@ class Learner:
         self.team = ALONE
         self.about: dict[str, Any] = {}
         """The device, engine and duration of the last fit. Empty before the first."""
-        self.splits: dict[str, Rows] = {}
+        self.splits: dict[str, Split] = {}
         """The rows of the last fit, which score the model and check its export."""
         self.stored_scores: Scores = {}
         self._uncertainty: tuple[Uncertainty, ...] = ()
@@ -69,9 +70,8 @@ class Learner:
             head.fitted = [published.uncertainty_of(target) for target in head.targets]
 
     def fit_uncertainty(self, plan: Fit) -> None:
-        examples = self.examples(
-            "validation" if plan.validates else self.splits["train"].take(slice(1))
-        )
+        rows = self.splits["validation" if plan.validates else "train"].sample()
+        examples = self.examples(rows if plan.validates else rows.take(slice(1)))
         outputs = compute(self.pipeline, self.pipeline.merged, examples)
         fitted = []
         for head, raw, truth in zip(self.pipeline.heads, outputs, examples.truths, strict=True):
@@ -81,9 +81,16 @@ class Learner:
                 fitted.append(fit_uncertainty(target, raw[:, own], goal[:, own], plan))
         self.adjust(fitted)
 
-    def examples(self, rows: Rows | str) -> Examples:
-        rows = self.splits[rows] if isinstance(rows, str) else rows
+    def examples(self, rows: Rows) -> Examples:
         return Examples.of(rows, self.schema, self.checked.heads)
+
+    def supply(self, rows: Split | str) -> Supply:
+        rows = self.splits[rows] if isinstance(rows, str) else rows
+        return (
+            StreamedExamples(rows, self.examples)
+            if isinstance(rows, Stream)
+            else self.examples(rows)
+        )
 
     def outputs(self) -> list[tuple[str, Target]]:
         """The name and target of each of the pipeline's `answers`."""
@@ -105,12 +112,19 @@ class Learner:
         fresh = {split: self.score(self.splits[split]) for split in in_order}
         return self.stored_scores | fresh
 
-    def figures(self, rows: Rows) -> dict[str, float]:
+    def figures(self, rows: Split) -> dict[str, float]:
         """The model's own loss and metrics."""
-        return evaluate(self.pipeline, self.examples(rows))
+        return evaluate(self.pipeline, self.supply(rows))
 
-    def score(self, rows: Rows) -> dict[str, Any]:
-        examples = self.examples(rows)
+    def score(self, split: Split) -> dict[str, Any]:
+        totals, parts = Totals(self.pipeline), []
+        for rows, examples in ahead((rows, self.examples(rows)) for rows in split.pieces()):
+            parts.append((len(rows), self._standard_scores(rows, examples)))
+            add_figures(totals, self.pipeline, examples)
+        standard, own = pooled(parts), totals.logs()
+        return standard | {name: value for name, value in own.items() if name not in standard}
+
+    def _standard_scores(self, rows: Rows, examples: Examples) -> dict[str, Any]:
         truths: Sequence[NDArray[Any]] = [
             class_numbers(truth) if target.kind == "classes" else truth
             for target, truth in zip(self.schema.targets, rows.truths, strict=True)
@@ -119,6 +133,4 @@ class Learner:
             not t.shape or t.shape == x.shape[1:]
             for t, x in zip(self.schema.targets, truths, strict=True)
         )
-        standard = score(self.published, truths, self.answers(examples)) if comparable else {}
-        own = evaluate(self.pipeline, examples)
-        return standard | {name: value for name, value in own.items() if name not in standard}
+        return score(self.published, truths, self.answers(examples)) if comparable else {}

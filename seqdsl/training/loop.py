@@ -15,7 +15,7 @@ from seqdsl.spec.heads import figures
 from seqdsl.spec.methods import Fit
 from seqdsl.training.adapting import adapt_remaining
 from seqdsl.training.engines.choice import choose_device, choose_engine
-from seqdsl.training.examples import Examples
+from seqdsl.training.examples import Examples, Supply
 from seqdsl.training.figures import Totals
 from seqdsl.training.inference import evaluate
 from seqdsl.training.learner import Learner
@@ -66,6 +66,7 @@ def fit(
         learner.fit_uncertainty(plan)
     seconds = time.perf_counter() - started
     learner.about = {"device": device.type, "engine": training.engine.name, "fit_seconds": seconds}
+    learner.about |= {"processes": learner.team.size} if learner.team.size > 1 else {}
     return history
 
 
@@ -74,21 +75,26 @@ class _Training:
         self, model: Any, learner: Learner, plan: Fit, progress: Progress, device: torch.device
     ) -> None:
         self.model, self.learner, self.plan, self.progress = model, learner, plan, progress
-        self.hooks, self.batch_size = plan.hooks, plan.batch_size or 32
+        self.batch_size, leads = plan.batch_size or 32, learner.team.leads
+        # A stand-in keeps each callback's place, by which a checkpoint knows it.
+        self.hooks = [hook if leads or not hook.writes_files else Callback() for hook in plan.hooks]
         self.batch_hooks = [hook for hook in self.hooks if hook.watches_batches()]
-        self.examples = learner.examples("train")
+        self.supply = learner.supply("train")
+        self.sample = next(self._pieces(0))
         pipeline, rule = learner.pipeline, rule_for(model.optimizer)
-        pipeline.encoder.expect(self.examples.inputs)
-        adapt_remaining(pipeline, self.examples)
-        self.engine = choose_engine(pipeline, rule, self.examples, plan, learner.seeds, device, learner.team)
-        self.validation = (
-            self.engine.place(learner.examples("validation")) if plan.validates else None
+        pipeline.encoder.expect(self.sample.inputs, self._all_inputs())
+        adapt_remaining(pipeline, self.supply)
+        self.engine = choose_engine(
+            pipeline, rule, self.sample, plan, learner.seeds, device, learner.team
         )
+        self.validation = learner.supply("validation") if plan.validates else None
+        if isinstance(self.validation, Examples):
+            self.validation = self.engine.place(self.validation)
         self.chunk_steps = 1 if self.batch_hooks else self.engine.chunk_steps
 
     def run(self, journal: Journal | None) -> History:
         history, epochs = History(), range(self.plan.initial_epoch, self.plan.epochs)
-        steps = -(-self.examples.rows // self.batch_size)
+        steps = -(-self.supply.rows // self.batch_size)
         self.model.stop_training, self.model.history = False, history
         history.params = {"epochs": epochs.stop, "steps": steps}
         for hook in self.hooks:
@@ -100,7 +106,9 @@ class _Training:
             journal.resume(history, self.hooks)
             epochs = epochs[len(history.epoch) :]
         self._load()
-        self.progress.begin(self.engine.device.type, self.engine.name, epochs, steps)
+        device, processes = self.engine.device.type, self.learner.team.size
+        place = f"{device} in {processes} processes" if processes > 1 else device
+        self.progress.begin(place, self.engine.name, epochs, steps)
         logs: Logs = {}
         try:
             for epoch in epochs:
@@ -149,7 +157,7 @@ class _Training:
             hook.on_epoch_end(epoch, logs)
         return logs
 
-    def _validate(self, examples: Examples) -> Logs:
+    def _validate(self, examples: Supply) -> Logs:
         for hook in self.hooks:
             hook.on_test_begin({})
         logs = evaluate(self.learner.pipeline, examples, self.learner.team)
@@ -157,14 +165,26 @@ class _Training:
             hook.on_test_end(logs)
         return logs
 
+    def _pieces(self, epoch: int | None) -> Iterator[Examples]:
+        """Shuffled for that epoch or, with None, in the table's order."""
+        rng = None if epoch is None else self.learner.seeds.generator("pieces", epoch)
+        return self.supply.pieces(self.batch_size, rng)
+
+    def _all_inputs(self) -> Iterator[list[Tensor]]:
+        yield from (piece.inputs for piece in self._pieces(0))
+
     def _chunks(self) -> Iterator[Tensor]:
         """Whole batches, many at a time; then the last, smaller one."""
-        order = self.engine.order(self.learner.epochs, self.plan.shuffle)
-        whole = len(order) - len(order) % self.batch_size
-        if whole:
-            yield from torch.split(order[:whole].view(-1, self.batch_size), self.chunk_steps)
-        if whole < len(order):
-            yield order[None, whole:]
+        epoch, shuffle = self.learner.epochs, self.plan.shuffle
+        for piece in self._pieces(epoch if shuffle else None):
+            if piece is not self.sample:
+                self.engine.take_up(piece)
+            order = self.engine.order(epoch, shuffle)
+            whole = len(order) - len(order) % self.batch_size
+            if whole:
+                yield from torch.split(order[:whole].view(-1, self.batch_size), self.chunk_steps)
+            if whole < len(order):
+                yield order[None, whole:]
 
     def _after_batch(self, number: int, logs: Logs) -> bool:
         self._store()
@@ -184,8 +204,8 @@ class _Training:
     def _diverged(self, message: str) -> DivergenceError:
         help = "lower the learning rate, or give the optimizer clipnorm=1"
         for what, tensors in {
-            "inputs": self.examples.inputs,
-            "targets": self.examples.truths,
+            "inputs": self.sample.inputs,
+            "targets": self.sample.truths,
         }.items():
             floats = [each for each in tensors if each.is_floating_point()]
             largest = max((float(each.abs().max()) for each in floats), default=0.0)

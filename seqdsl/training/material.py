@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from seqdsl.data import Arrays, Source, Table
 from seqdsl.errors import DeclarationError, InputError, Problem, raise_problems
-from seqdsl.features.dataset import Rows, load_table
+from seqdsl.features.dataset import load_table
+from seqdsl.features.draft import Order
+from seqdsl.features.rows import Rows, Split, join_splits
 from seqdsl.features.splits import Fold, split_rows
 from seqdsl.layers.base import Sizes
 from seqdsl.layers.core import Embedding
@@ -20,6 +22,7 @@ from seqdsl.spec.heads import assign_targets, find_heads
 from seqdsl.spec.methods import Compile, Fit
 from seqdsl.spec.tasks import Wanted, target_problems
 from seqdsl.training import arrays
+from seqdsl.training.team import ALONE, Team
 from seqdsl.training.uncertainty import uncertainty_problems
 from seqdsl.training.weighting import weigh
 
@@ -28,10 +31,12 @@ from seqdsl.training.weighting import weigh
 class Material:
     schema: Schema
     checked: Checked
-    splits: dict[str, Rows]
+    splits: dict[str, Split]
     notes: list[str]
-    together: Rows | None = None
+    together: Split | None = None
     """The rows of a refit."""
+    team: Team = ALONE
+    """The processes that all have these rows, and share the work on them."""
 
 
 def gather(
@@ -66,7 +71,7 @@ def gather(
         plan.refit
         and len(parts := [material.splits[s] for s in joined if s in material.splits]) > 1
     ):
-        material.together = Rows.joined(parts)
+        material.together = join_splits(parts)
     if plan.class_weight is not None:
         for rows in filter(None, (material.splits["train"], material.together)):
             weigh(rows, material.schema, plan)
@@ -120,18 +125,11 @@ def _from_table(
         for position in positions
     }
     tasks = [owners[position].task for position in sorted(owners)]
-    dataset = load_table(
-        table,
-        tasks,
-        seed=seed,
-        validation_split=plan.validation_split,
-        schema=known,
-        sample_weight=plan.sample_weight,
-        fold=fold,
-    )
+    shares = table.test_split, plan.validation_split
+    dataset = load_table(table, Order(tasks, seed, *shares, known, plan.sample_weight, fold))
     schema = dataset.schema
     checked = check_model(graph, compiled, row_shapes(schema))
-    wanted = list(map(_wanted, schema.targets, dataset.splits["train"].truths))
+    wanted = list(map(_wanted, schema.targets, dataset.splits["train"].sample().truths))
     assigned = assign_targets(heads, [target.name for target in schema.targets])
     for head, positions in zip(heads, assigned, strict=True):
         if shape := checked.shapes.tensors.get(head.output):
@@ -183,7 +181,7 @@ def _from_arrays(
             message = f"{len(rows)} rows are too few to split"
             raise DeclarationError(Problem(message, "give more rows", plan, "validation_split"))
         splits |= {"train": rows.take(slice(kept)), "validation": rows.take(slice(kept, None))}
-    return Material(known, checked, splits, [])
+    return Material(known, checked, dict(splits), [])
 
 
 def _validation_plan(plan: Fit) -> Fit:
@@ -192,7 +190,8 @@ def _validation_plan(plan: Fit) -> Fit:
     if isinstance(given, Source):
         return Fit(given, sample_weight=weight)
     if isinstance(plan.x, Table) and (isinstance(given, str) or hasattr(given, "columns")):
-        return Fit(plan.x.replace(source=given, test=None, test_split=0.0), sample_weight=weight)
+        alike = plan.x.replace(source=given, test=None, test_split=0.0, stream=None)
+        return Fit(alike, sample_weight=weight)
     if isinstance(given, list | tuple) and len(given) in (2, 3):
         return Fit(given[0], given[1], sample_weight=given[2] if len(given) == 3 else None)
     help = "give (x, y) or a Table"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from seqdsl.callbacks import EarlyStopping, History, LearningRateScheduler
-from seqdsl.features.dataset import Rows
+from seqdsl.features.rows import Split
 from seqdsl.nn.base import copy_in, copy_out
 from seqdsl.spec.methods import Fit
 from seqdsl.training import loop
@@ -18,7 +18,7 @@ class Refit:
         self.weights = copy_out(learner.pipeline.named_weights())
         self.start = dict(learner.memory), learner.steps, learner.epochs
 
-    def run(self, plan: Fit, rows: Rows, history: History, progress: loop.Progress) -> None:
+    def run(self, plan: Fit, rows: Split, history: History, progress: loop.Progress) -> None:
         learner, epochs = self.learner, len(history.epoch)
         for hook in plan.hooks:
             if isinstance(hook, EarlyStopping) and hook.restore_best_weights:

@@ -115,7 +115,9 @@ class Step:
 
     def work(self, batch_size: int, values_resting: int = 0) -> int:
         """A step's cost in multiplications. Updating a weight takes as long as some dozens."""
-        return 3 * batch_size * self.pipeline.network.products() + 100 * (self.size - values_resting)
+        return 3 * batch_size * self.pipeline.network.products() + 100 * (
+            self.size - values_resting
+        )
 
     def load(self, memory: Mapping[str, Sequence[Tensor]]) -> list[Tensor]:
         """A state made of the pipeline's weights and this memory."""

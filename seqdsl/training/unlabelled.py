@@ -4,8 +4,9 @@ from typing import Any
 
 from seqdsl.data import Arrays, Table
 from seqdsl.errors import raise_problems
-from seqdsl.features.dataset import Rows, read_named
 from seqdsl.features.graph import read_records
+from seqdsl.features.naming import read_named
+from seqdsl.features.rows import Rows
 from seqdsl.layers.graph import Graph
 from seqdsl.runtime.schema import Schema
 from seqdsl.spec.checks import check_model

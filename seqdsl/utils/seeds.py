@@ -3,13 +3,14 @@
 import random
 from collections.abc import Iterator
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 
 from seqdsl.errors import SeqdslError
 
-_PURPOSES = ("weights", "categories", "order", "noise")
+Purpose = Literal["weights", "categories", "order", "noise", "pieces"]
+_PURPOSES = get_args(Purpose)
 
 
 class Seeds(NamedTuple):
@@ -18,9 +19,7 @@ class Seeds(NamedTuple):
     model: int = 0
     """How many models were made since that seeding."""
 
-    def generator(
-        self, purpose: Literal["weights", "categories", "order", "noise"], counter: int = 0
-    ) -> np.random.Generator:
+    def generator(self, purpose: Purpose, counter: int = 0) -> np.random.Generator:
         return np.random.Generator(np.random.SFC64([*self, _PURPOSES.index(purpose), counter]))
 
 

@@ -13,6 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from seqdsl.data import Category, Number, Table
 from seqdsl.errors import DeclarationError, InputError
 from seqdsl.features.dataset import load_table
+from seqdsl.features.draft import Order
 from seqdsl.features.graph import encode, read_records
 from seqdsl.features.splits import split_rows
 from seqdsl.runtime.schema import Schema
@@ -175,12 +176,14 @@ def test_every_mistake_names_its_argument(target, task, arguments, problems):
 def test_an_earlier_schema_is_not_fitted_again():
     schema = fitted(PENGUINS, "species").schema
     gentoos = pd.read_csv(PENGUINS).query("species == 'Gentoo'")
-    dataset = load_table(Table(gentoos, target="species"), ["classes"], seed=0, schema=schema)
+    dataset = load_table(
+        Table(gentoos, target="species"), Order(["classes"], seed=0, schema=schema)
+    )
     assert dataset.schema is schema
     assert set(dataset.splits["train"].truths[0]) == {2}
     with pytest.raises(InputError, match="no class 'Emperor'"):
         table = Table(gentoos.assign(species="Emperor"), target="species")
-        load_table(table, ["classes"], seed=0, schema=schema)
+        load_table(table, Order(["classes"], seed=0, schema=schema))
 
 
 @settings(derandomize=True, deadline=None)
@@ -203,7 +206,8 @@ def test_loading_imports_nothing_heavy():
 import sys
 from seqdsl.data import Table
 from seqdsl.features.dataset import load_table
-load_table(Table({str(PENGUINS)!r}, target="species"), ["classes"], seed=0)
+from seqdsl.features.draft import Order
+load_table(Table({str(PENGUINS)!r}, target="species"), Order(["classes"], seed=0))
 assert not {{"torch", "onnx", "onnxruntime", "pandas"}} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True)

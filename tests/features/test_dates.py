@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from seqdsl import *
 from seqdsl.features.dataset import load_table
+from seqdsl.features.draft import Order
 from seqdsl.features.splits import Fold
 from seqdsl.runtime.dates import moments
 from seqdsl.runtime.sessions import onnxruntime
@@ -89,9 +90,9 @@ def test_a_file_a_frame_a_record_and_bare_onnxruntime_agree(sales_run, cli):
 def test_day_and_month_are_never_guessed(sales_run, cli, tmp_path):
     frame = pd.DataFrame({"day": ["01/02/2024", "03/02/2024"], "y": [1, 2]})
     with pytest.raises(InputError, match=r"row 1, column 'day'.*day or the month first"):
-        load_table(Table(frame, "y"), ["number"], seed=0)
+        load_table(Table(frame, "y"), Order(["number"], seed=0))
     stated = load_table(
-        Table(frame, "y", columns={"day": Date(day_first=True)}), ["number"], seed=0
+        Table(frame, "y", columns={"day": Date(day_first=True)}), Order(["number"], seed=0)
     )
     assert np.diff(stated.splits["train"].feeds["day"]) == 2 * 86_400
     with pytest.raises(InputError, match="day or the month first"):
@@ -120,7 +121,7 @@ def test_no_split_parts_equal_keys(role, fold):
     keys = np.random.default_rng(0).integers(40, size=500)
     frame = pd.DataFrame({"key": keys, "x": keys + 0.5, "y": np.arange(500)})
     table = Table(frame, "y", test_split=0.2, **{role: "key"})
-    dataset = load_table(table, ["number"], seed=0, validation_split=0.2, fold=fold)
+    dataset = load_table(table, Order(["number"], seed=0, validation_split=0.2, fold=fold))
     train, validation, test = (
         dataset.splits[s].feeds["x"] for s in ("train", "validation", "test")
     )
@@ -131,5 +132,5 @@ def test_no_split_parts_equal_keys(role, fold):
 
 
 def test_shuffling_a_table_with_dates_is_remarked_on():
-    notes = load_table(Table(SALES, "sales", test_split=0.2), ["number"], seed=0).notes
+    notes = load_table(Table(SALES, "sales", test_split=0.2), Order(["number"], seed=0)).notes
     assert "order_by='day'" in notes[0]

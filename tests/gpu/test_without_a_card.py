@@ -39,7 +39,7 @@ class AllOnMeta(TorchDispatchMode):
 def advance_on_meta(model, **fit):
     model.fit(**fit | {"epochs": 0, "verbose": 0, "device": "cpu", "engine": "eager"})
     learner = model.learner()
-    examples, pipeline = learner.examples("train"), learner.pipeline.to(META).train()
+    examples, pipeline = learner.supply("train"), learner.pipeline.to(META).train()
     weighted = examples.weights is not None
     step = Step(
         pipeline, rule_for(model.optimizer), weighted=weighted, packed_size=99, halved=False

@@ -6,6 +6,7 @@ import pytest
 
 from seqdsl import Category, Predictor, Table
 from seqdsl.features.dataset import load_table
+from seqdsl.features.draft import Order
 from seqdsl.insight.drift import measure_drift
 from seqdsl.runtime.reader import RecordReader
 
@@ -16,7 +17,7 @@ def alarms(schema, *frames, threshold=0.1):
 
 
 def fitted(frame, **options):
-    return load_table(Table(frame, "y", **options), ["number"], seed=0).schema
+    return load_table(Table(frame, "y", **options), Order(["number"], seed=0)).schema
 
 
 @pytest.mark.parametrize("training_rows", [40, 2000])

@@ -2,7 +2,10 @@
 
 import json
 import re
+import subprocess
+import sys
 
+import optuna
 import pandas as pd
 import pytest
 
@@ -75,3 +78,25 @@ def test_a_trial_that_makes_no_model_ends_alone(tune, tmp_path):
     assert tune("--trials", 8, "--jobs", 1)["tuning"]["pruned"] > 0
     assert load_spec(tmp_path / "run/spec.seq").layers[-1].units == 1
     assert "use loss" in tune("--metric", "auc", status=2)
+
+
+@pytest.mark.parametrize("folders", ["ab", "aa"], ids=["own folders", "one folder"])
+def test_two_processes_share_a_study_and_its_winner(folders, tmp_path):
+    (tmp_path / "a.seq").write_text(OPEN.replace("epochs=30", "epochs=150"))
+    storage = f"sqlite:///{tmp_path / 'shared.db'}"
+    command = [sys.executable, "-m", "seqdsl", "tune", "a.seq", "--data", PENGUINS, "--json"]
+    command += ["--storage", storage, "--trials", "16", "--jobs", "1", "--no-report", "--out"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    processes = [
+        subprocess.Popen([*command, out], cwd=tmp_path, text=True, **pipes) for out in folders
+    ]
+    outputs = [process.communicate(timeout=200) for process in processes]
+    assert [process.returncode for process in processes] == [0, 0], outputs
+    (name,) = optuna.get_all_study_names(storage)
+    trials = optuna.load_study(study_name=name, storage=storage).trials
+    own = [int(re.search(r"(\d+) trials in", remarks)[1]) for _, remarks in outputs]
+    assert sum(own) == len(trials) in (16, 17)
+    assert len({str(trial.params) for trial in trials}) == len(trials)
+    first, second = (json.loads(printed) for printed, _ in outputs)
+    assert first["tuning"]["values"] == second["tuning"]["values"]
+    assert first["metrics"] == second["metrics"]

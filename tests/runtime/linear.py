@@ -4,6 +4,7 @@ import numpy as np
 
 from seqdsl.data import Table
 from seqdsl.features.dataset import load_table
+from seqdsl.features.draft import Order
 from seqdsl.features.graph import write_preprocessing
 from seqdsl.runtime.metadata import write_metadata
 from seqdsl_onnx.graph import Graph, Port, apply, integers
@@ -13,7 +14,7 @@ from seqdsl_onnx.serialize import serialize
 def fitted(source, target, task="classes", **arguments):
     source = source if hasattr(source, "columns") else str(source)
     tasks = [task] * (len(target) if isinstance(target, list) else 1)
-    return load_table(Table(source, target=target, **arguments), tasks, seed=0)
+    return load_table(Table(source, target=target, **arguments), Order(tasks, seed=0))
 
 
 def linear_model(schema):

@@ -33,13 +33,14 @@ LOAD = """
 from seqdsl.data import Category, Table
 from seqdsl.errors import SeqdslError
 from seqdsl.features.dataset import load_table
+from seqdsl.features.draft import Order
 from seqdsl.tables.array_files import Path, open_arrays
 try:
     if sys.argv[1].endswith(".npz"):
         with open_arrays(Path(sys.argv[1])) as arrays:
             arrays["x_train"]
     table = Table(sys.argv[1], target=-1, columns={0: Category(), -1: Category()})
-    load_table(table, ["classes"], seed=0)
+    load_table(table, Order(["classes"], seed=0))
 except SeqdslError as error:
     print(error, file=sys.stderr)
     sys.exit(2)

@@ -10,6 +10,8 @@ import pytest
 import torch
 
 from seqdsl import *
+from seqdsl.runtime.sessions import onnxruntime
+from seqdsl.training.engines import eager as eager_engine
 from seqdsl.training.engines import lazy_tables
 from seqdsl.utils import set_random_seed
 from seqdsl_onnx.operators import RULES
@@ -66,6 +68,51 @@ def test_lazy_embeddings_take_the_steps_of_dense_ones_where_the_rule_has_no_memo
     close(weights(Adam()), weights(Adam(), engine="eager"), 1e-4)
     monkeypatch.setattr(lazy_tables, "_FEWEST_LABELS", 10**6)
     close(lazy, weights(SGD(0.1)))
+
+
+def large(*between):
+    wide = Dense(600, "tanh", kernel_regularizer=L2(1e-3), activity_regularizer=L2(1e-4))
+    return lambda: [wide.replace(), *(layer.replace() for layer in between), Dense(8, "tanh")]
+
+
+@pytest.mark.parametrize("batch", [33, 128], ids=["one lane", "two lanes"])
+@pytest.mark.parametrize(
+    ("layers", "optimizer"),
+    [
+        (large(), Adam(epsilon=1e-3, clipnorm=0.1)),
+        (large(Dropout(0.3)), AdamW(CosineDecay(0, 30, warmup_target=0.003, warmup_steps=5), 0.5)),
+        (large(BatchNormalization()), Adam(beta_1=0.5, beta_2=0.9, epsilon=1e-4)),
+    ],
+    ids=["clipped", "decayed", "normalised"],
+)
+def test_large_layers_learn_by_the_fused_kernel_as_eagerly(layers, optimizer, batch, monkeypatch):
+    x, kernel, calls = DRAWS.normal(size=(batch * 10 + 7, 50)), torch._fused_adamw_, []
+    monkeypatch.setattr(torch, "_fused_adamw_", lambda *a, **k: calls.append(kernel(*a, **k)))
+    monkeypatch.setattr(eager_engine, "threads_for", lambda work: 2)
+    ours, eager = (
+        fitted(
+            layers, x, x[:, 0], batch, 3, optimizer=optimizer, sample_weight=x[:, 1] ** 2, engine=e
+        )
+        for e in ("auto", "eager")
+    )
+    assert (engine_of(ours), len(calls)) == ("onnxruntime", 33)
+    close(ours.get_weights(), eager.get_weights())
+    close(ours.history.history["loss"], eager.history.history["loss"])
+
+
+@pytest.mark.parametrize("in_second_lane", [False, True])
+def test_a_failure_in_one_lane_stops_the_other(in_second_lane, monkeypatch):
+    run = onnxruntime.InferenceSession.run_with_iobinding
+
+    def failing(session, binding):
+        if (threading.current_thread() is not threading.main_thread()) == in_second_lane:
+            raise MemoryError
+        run(session, binding)
+
+    monkeypatch.setattr(onnxruntime.InferenceSession, "run_with_iobinding", failing)
+    monkeypatch.setattr(eager_engine, "threads_for", lambda work: 2)
+    with pytest.raises(MemoryError):
+        fitted(large(), np.ones((512, 50)), np.ones(512), 128)
 
 
 def test_an_operator_without_a_rule_sends_training_to_the_eager_engine(monkeypatch):

@@ -8,13 +8,12 @@ import numpy as np
 from markupsafe import Markup
 
 from seqdsl.display.report import charts
-from seqdsl.features.dataset import Rows
+from seqdsl.features.rows import Rows, class_numbers
 from seqdsl.insight.importance import Importance, likeliest, permutation_importance
 from seqdsl.insight.probe import Probe, columns_of, take, values_for
 from seqdsl.runtime.schema import Schema, Target
 from seqdsl.runtime.scores import Array, score
 from seqdsl.training.learner import Learner
-from seqdsl.training.weighting import class_numbers
 
 _MOST_ROWS, _FEWEST_ROWS = 2000, 100
 _MOST_BASELINE_VALUES = 400_000
@@ -37,7 +36,7 @@ class Evidence:
 
 
 def gather_evidence(learner: Learner, probe: Probe, split: str, parameters: int) -> Evidence:
-    schema, held_out = probe.schema, learner.splits[split]
+    schema, held_out = probe.schema, learner.splits[split].sample()
     columns, cost = columns_of(schema), parameters + _COST_OF_A_VALUE * learner.pipeline.row_size()
     affordable = int(_BUDGET / cost)
     rows = held_out.take(_drawn(len(held_out), min(max(affordable, 5 * _FEWEST_ROWS), _MOST_ROWS)))
@@ -54,7 +53,7 @@ def gather_evidence(learner: Learner, probe: Probe, split: str, parameters: int)
         target.name: _charts(schema, target, truth, answers)
         for target, truth in zip(schema.targets[:MOST_TARGETS], truths, strict=False)
     }
-    baseline = _baseline(schema, learner.splits["train"], held_out)
+    baseline = _baseline(schema, learner.splits["train"].sample(), held_out)
     left_out = len(columns) - len(chosen)
     return Evidence(split, len(rows), baseline, drawn, importances, len(few), left_out)
 

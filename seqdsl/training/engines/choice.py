@@ -14,6 +14,7 @@ from seqdsl.training.engines.eager import EagerEngine
 from seqdsl.training.engines.in_place import has_kernel
 from seqdsl.training.engines.onnx_loop import OnnxLoopEngine
 from seqdsl.training.engines.stepwise import StepwiseEngine
+from seqdsl.training.engines.traced import has_two_lanes
 from seqdsl.training.examples import Examples
 from seqdsl.training.step import Step
 from seqdsl.training.team import Team
@@ -65,11 +66,12 @@ def choose_engine(
         return shared
     if plan.engine == "auto" and on_gpu:
         return CudaGraphEngine(step, examples, seeds, device, batch_size)
-    with suppress(UntraceableError):
-        if traces and has_kernel(rule) and step.size > _FUSED_FROM:
-            stepwise = StepwiseEngine(step, examples, seeds, device, batch_size)
+    if traces:
+        stepwise = StepwiseEngine(step, examples, seeds, device, batch_size)
+        fuses = has_kernel(rule) and step.size > _FUSED_FROM
+        with suppress(UntraceableError):
+            if not (fuses or has_two_lanes(step, stepwise.batch_size, stepwise.torch_threads)):
+                return OnnxLoopEngine(step, examples, seeds, batch_size)
             stepwise.trace()
             return stepwise
-        if traces:
-            return OnnxLoopEngine(step, examples, seeds, batch_size)
     return EagerEngine(step, examples, seeds, device, batch_size)

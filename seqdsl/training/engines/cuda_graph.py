@@ -35,8 +35,7 @@ class CudaGraphEngine(EagerEngine):
     ) -> None:
         super().__init__(step, examples, seeds, device, batch_size)
         self.torch_threads = torch.get_num_threads()
-        self.examples = self.place(examples)
-        self._resident = self.examples is not examples
+        self.take_up(examples)
         self._generator = torch.Generator(device)
         self._stream, self._copy_stream = torch.cuda.Stream(device), torch.cuda.Stream(device)
         self._in_flight: deque[Any] = deque()
@@ -50,6 +49,10 @@ class CudaGraphEngine(EagerEngine):
         free, _ = torch.cuda.mem_get_info(self.device.index)
         fits = sum(tensor.nbytes for tensor in examples.tensors()) <= free * _SHARE_FOR_DATA
         return examples.map(lambda tensor: tensor.to(self.device)) if fits else examples
+
+    def take_up(self, examples: Examples) -> None:
+        self.examples = self.place(examples)
+        self._resident = self.examples is not examples
 
     @contextmanager
     def running(self) -> Iterator[None]:

@@ -42,7 +42,7 @@ class DataParallelEngine(StepwiseEngine):
     @contextmanager
     def running(self) -> Iterator[None]:
         for module in self._normalizing:
-            module.pool = lambda statistic: _Pooled.apply(statistic, self)
+            module.pool = lambda statistic: _Pooled.apply(statistic, self)  # type: ignore[no-untyped-call]
         try:
             with super().running():
                 yield

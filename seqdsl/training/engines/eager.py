@@ -53,6 +53,10 @@ class EagerEngine:
         """Where this engine reads rows from fastest."""
         return examples
 
+    def take_up(self, examples: Examples) -> None:
+        """Train on these rows from now on."""
+        self.examples = examples
+
     @contextmanager
     def running(self) -> Iterator[None]:
         # A dead unit's moving averages decay into denormals, which are many times slower.

@@ -11,9 +11,7 @@ from seqdsl.training.engines.traced import open_for_training
 from seqdsl.training.examples import Examples
 from seqdsl.training.step import Step
 from seqdsl.utils.seeds import Seeds
-from seqdsl_onnx.graph import Graph
 from seqdsl_onnx.lowering import lower_loop
-from seqdsl_onnx.serialize import serialize
 from seqdsl_onnx.tracer import record
 
 
@@ -38,6 +36,7 @@ class OnnxLoopEngine(EagerEngine):
         batch_size = sequences[0].shape[1]
         if batch_size not in self._sessions:
             trace = record(self.step, [*state, *(x[0] for x in sequences)])
-            self._sessions[batch_size] = open_for_training(lower_loop(trace, len(state)), self._threads)
+            self._sessions[batch_size] = open_for_training(
+                lower_loop(trace, len(state)), self._threads
+            )
         return self._sessions[batch_size]
-

@@ -30,11 +30,15 @@ _ROWS_FOR_A_LANE = 64
 
 def traced_sweep(step: Step, inputs: Tensors, batches: Tensors, threads: int) -> Sweep:
     """Raises `UntraceableError` for a step that has an operator without a rule."""
-    half, odd = divmod(batches[0].shape[1], 2)
-    if odd or threads % 2 or half < _ROWS_FOR_A_LANE or step.statistics:
+    if not has_two_lanes(step, rows := batches[0].shape[1], threads):
         return _Lane(_graph(step, inputs, batches, 1.0), threads)
-    graph = _graph(step, inputs, [each[:, :half] for each in batches], 0.5)
+    graph = _graph(step, inputs, [each[:, : rows // 2] for each in batches], 0.5)
     return partial(_in_two_lanes, _Lane(graph, threads // 2), _Lane(graph, threads // 2))
+
+
+def has_two_lanes(step: Step, rows: int, threads: int) -> bool:
+    """Batch statistics need the whole batch."""
+    return not (rows % 2 or threads % 2 or step.statistics) and rows >= 2 * _ROWS_FOR_A_LANE
 
 
 def open_for_training(graph: Graph, threads: int) -> Any:
