@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from seqdsl.errors import InputError
 from seqdsl.runtime.cells import ArrowCells, Cells, Indices, ListCells
@@ -46,6 +45,8 @@ def joined(excerpts: Sequence[Excerpt], origin: str) -> Records:
 
 def _joined(parts: Sequence[Cells]) -> Cells:
     if all(isinstance(cells, ArrowCells) for cells in parts):
+        import pyarrow as pa
+
         with suppress(pa.ArrowException):  # Numbers in one shard may be text in another.
             tables = [pa.Table.from_arrays([_decoded(cells.data)], ["x"]) for cells in parts]
             return ArrowCells(pa.concat_tables(tables, promote_options="permissive").column(0))
@@ -59,7 +60,7 @@ def _taken(cells: Cells, rows: Indices) -> Cells:
 
 
 def _decoded(array: Any) -> Any:
-    return array.cast(array.type.value_type) if pa.types.is_dictionary(array.type) else array
+    return array.cast(array.type.value_type) if hasattr(array.type, "index_type") else array
 
 
 def _objects(cells: Cells) -> Any:

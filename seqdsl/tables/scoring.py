@@ -17,6 +17,7 @@ from seqdsl.runtime.truths import labelled, read_truths
 from seqdsl.tables.array_files import array_truths, is_array_file, read_array_file, split_targets
 from seqdsl.tables.headers import Hints
 from seqdsl.tables.overlap import ahead
+from seqdsl.tables.shards import find_shards, read_shards
 
 
 @dataclass
@@ -89,8 +90,6 @@ class FileScorer:
             yield array_truths(outputs, targets, rows, self.path.name), answers
 
     def _batches(self, more_names: Sequence[str] = ()) -> Iterator[Records]:
-        from seqdsl.tables.shards import find_shards, read_shards
-
         schema = self.predictor.schema
         known = (*schema.features, *(target.name for target in schema.targets), *more_names)
         hints = Hints(known, self.decimal, self._notes.append)

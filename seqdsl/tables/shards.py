@@ -8,9 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import pyarrow as pa
-
 from seqdsl.errors import InputError
+from seqdsl.extras import require
 from seqdsl.runtime.cells import ArrowCells
 from seqdsl.runtime.records import Records, listed, positional_name
 from seqdsl.tables.headers import Hints
@@ -39,6 +38,7 @@ def find_shards(path: Path) -> list[Shard]:
     """In the order of their names, with numbers by value."""
     if not is_sharded(path):
         return [Shard(path)]
+    require("reading a table", "tables")
     folder = shard_folder(path)
     matches = [path] if path.is_dir() else folder.glob(str(path.relative_to(folder)))
     files = {file for match in matches for file in _tables_at(match)}
@@ -98,6 +98,7 @@ def read_shards(
 def _tables_at(match: Path) -> list[Path]:
     if not match.is_dir():
         return [match]
+    import pyarrow as pa
     import pyarrow.dataset
 
     # With a schema it opens no file, and leaves each to the reader that finds out its dialect.
@@ -118,6 +119,7 @@ def _kind(path: Path) -> str | None:
 def _keys(name: str) -> tuple[tuple[str, str | None], ...]:
     if not (columns := re.findall(r"([^/=]+)=[^/]*/", name)):
         return ()
+    import pyarrow as pa
     from pyarrow.dataset import HivePartitioning, get_partition_keys
 
     as_text = HivePartitioning(pa.schema(dict.fromkeys(columns, pa.string())))
@@ -130,9 +132,10 @@ def _plain_size(path: Path) -> int:
     with path.open("rb") as file:
         magic, size = file.read(4), path.stat().st_size
     if magic == b"PAR1":
+        from pyarrow import ArrowException
         from pyarrow.parquet import read_metadata
 
-        with suppress(pa.ArrowException, OSError):  # Reading it will say what is wrong.
+        with suppress(ArrowException, OSError):  # Reading it will say what is wrong.
             metadata = read_metadata(path)
             return max(int(metadata.num_rows * metadata.num_columns) * _BYTES_OF_A_VALUE, size)
     return size * _USUAL_PACKING if magic.startswith(b"\x1f\x8b") else size
@@ -146,6 +149,8 @@ def _with_keys(records: Records, shard: Shard, first: Records | None) -> Records
         names = header[:width]
     if not (keys := {key: text for key, text in shard.keys if key not in (names or ())}):
         return replace(records, names=names)
+
+    import pyarrow as pa
 
     texts = (
         ArrowCells(pa.repeat(pa.scalar(text, "string"), len(records))) for text in keys.values()

@@ -102,10 +102,21 @@ def _json_records(tables: Tables) -> Iterator[bytes]:
 def _write_parquet(tables: Tables, file: Any) -> None:
     from pyarrow.parquet import ParquetWriter
 
-    first = next(tables := iter(tables))
+    first = next(tables := _alike(tables))
     with ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
+
+
+def _alike(tables: Tables) -> Iterator[Any]:
+    """With the types of the first: shards may differ in those of a kept column."""
+    schema = None
+    for table in tables:
+        try:
+            yield table.cast(schema := schema or table.schema)
+        except pa.ArrowException as error:
+            message = f"a kept column has another type in a later shard ({error})"
+            raise SeqdslError(message, "write .csv or .jsonl") from None
 
 
 def _write_workbook(tables: Tables, file: Any) -> None:
@@ -122,7 +133,7 @@ def _write_workbook(tables: Tables, file: Any) -> None:
         text.data_type = "s"  # Never a formula.
         return text
 
-    whole = pa.concat_tables(tables)
+    whole = pa.concat_tables(_alike(tables))
     if len(whole) >= _MOST_SHEET_ROWS:
         raise SeqdslError(f"a sheet cannot hold {len(whole):,} rows", "write .csv or .parquet")
     book = Workbook(write_only=True)
