@@ -36,6 +36,8 @@ def score(
     `model` is read on the driver. `strict` refuses unseen labels and far-out numbers, and
     `day_first` says how dates in text are written, if not as training's were.
     """
+    if not isinstance(frame, DataFrame):
+        raise InputError("score takes a Spark DataFrame", "Predictor scores any other table")
     predictor = Predictor(model, threads=1, strict=strict)  # Spark gives a task one core.
     names = predictor.schema.features
     if not names:

@@ -57,6 +57,8 @@ def train(
     from seqdsl.training.team import joining
 
     with joining() as team, ExitStack() as stack:
+        # Hosts may be ranked anew at each start, and only one of them has the checkpoint.
+        team = team.led_by_highest(folders.last_written(out, spec.stem) if resume else 0)
         out, seed = team.from_leader(lambda: _settle(spec, out, seed, init, resume, force))
         changes = {"device": device, "refit": "all" if refit else None}
         request = Request(seed, data, init, {k: v for k, v in changes.items() if v}, team)

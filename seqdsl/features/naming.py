@@ -9,9 +9,10 @@ from seqdsl.errors import DeclarationError, Problem
 from seqdsl.features.plan import named_columns
 from seqdsl.runtime.records import Records, as_records, column_names, positional_name
 from seqdsl.runtime.schema import Schema
+from seqdsl.tables.aligning import read_whole
 from seqdsl.tables.headers import Hints
-from seqdsl.tables.shards import Shard, find_shards, plain_size, read_whole
-from seqdsl.tables.sources import locate
+from seqdsl.tables.shards import Shard, find_shards, plain_size
+from seqdsl.tables.sources import is_sharded, locate, shard_folder
 
 # A size, and not the memory that is free, so that a seed gives one model on every machine.
 STREAMED_FROM_BYTES = 2**28
@@ -23,6 +24,7 @@ class Files(NamedTuple):
     """The Table's field that names them."""
     origin: str
     shards: Sequence[Shard]
+    remarks: Sequence[str]
 
     def streams(self) -> bool:
         if self.table.stream is None:
@@ -30,6 +32,7 @@ class Files(NamedTuple):
         return self.table.stream
 
     def hints(self, schema: Schema | None, notes: list[str]) -> Hints:
+        notes += self.remarks
         known = (*named_columns(self.table), *(schema.layout if schema else ()))
         return Hints(known, self.table.decimal, notes.append)
 
@@ -40,7 +43,11 @@ def files_of(table: Table, location: str = "source") -> Files | None:
     if source is not None and not isinstance(source, str):
         return None
     path = locate(table, location)
-    return Files(table, location, path.name or "the folder", find_shards(path))
+    origin = (
+        path.relative_to(shard_folder(path).parent).as_posix() if is_sharded(path) else path.name
+    )
+    remarks: list[str] = []
+    return Files(table, location, origin, find_shards(path, remarks.append), remarks)
 
 
 def read_named(

@@ -77,7 +77,7 @@ class RunJournal:
 
 
 def identify(model: BaseModel, files: Sequence[Shard], seed: int) -> dict[str, str]:
-    """What a run's weights depend on. A shard's name decides its rows' splits."""
+    """What a run's weights depend on. A shard's name may give it columns."""
     digests = hashlib.sha256()
     for shard in files:
         with shard.path.open("rb") as file:

@@ -71,7 +71,8 @@ def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
     yield "model = Sequential(["
     yield "    Ensemble(["
     yield f"        {dense}, {sparse}){dropout},"
-    yield f"        Repeat([{dense}){dropout}], 2),"
+    middle = f"Gated({sizes.width}){dropout}" if sizes.gated else f"Repeat([{dense}){dropout}], 2)"
+    yield f"        {middle},"
     yield f"        {last},"
     yield f"    ], members={sizes.members}),"
     yield "])"
@@ -89,7 +90,11 @@ def _training(found: Profile, classes: int, sizes: Sizes) -> Iterator[str]:
     yield f"rate = CosineDecay(0, steps - warmup, warmup_target={sizes.rate}, warmup_steps=warmup)"
     yield "model.compile("
     yield f"    optimizer=AdamW(rate, weight_decay={sizes.decay:.2g}, beta_2=0.99),"
-    yield f'    loss="{loss}",'
+    if sizes.bend:
+        delta = float(f"{sizes.bend * found.schema.targets[0].spread:.2g}")
+        yield f"    loss=Huber({delta:g}),  # a few odd rows would sway squared errors"
+    else:
+        yield f'    loss="{loss}",'
     yield f"    metrics={write_value(['accuracy'] * bool(classes) + [watched])},"
     yield ")"
     yield "model.fit("

@@ -28,6 +28,9 @@ class Sizes:
     sigma: float = 0.3
     ranked: bool = False
     keeps_best: bool = True
+    gated: bool = False
+    bend: float | None = None
+    """Where the loss turns from squared to absolute errors, in deviations of the target."""
 
 
 def size_for(rows: int, shares: Sequence[float], noise: float, preset: Preset) -> Sizes:
@@ -45,7 +48,7 @@ def size_for(rows: int, shares: Sequence[float], noise: float, preset: Preset) -
     if noise < (0.25 if classes > 2 else 0.03 if classes else 0.06 if small else 0.09):
         sizes = _for_a_clear_signal(sizes, rows, classes)
     elif small:
-        sizes = _for_few_rows(sizes, classes)
+        sizes = _for_few_rows(sizes, classes, noise)
     elif classes:
         sizes = _for_noisy_classes(sizes, rows, shares, noise)
     else:
@@ -72,19 +75,25 @@ def _for_a_clear_signal(sizes: Sizes, rows: int, classes: int) -> Sizes:
     )
 
 
-def _for_few_rows(sizes: Sizes, classes: int) -> Sizes:
+def _for_few_rows(sizes: Sizes, classes: int, noise: float) -> Sizes:
     """Many narrow members, firmly held back."""
     sizes = replace(sizes, members=8, width=64, epochs=25, sigma=0.1)
     if classes:
         return replace(sizes, ranked=True, dropout=0.3, rate=0.002, decay=1.0, sparsity=0.015)
-    return replace(sizes, dropout=0.1, rate=0.005, decay=2.0, sparsity=0.03)
+    sizes = replace(sizes, ranked=True, bins=32, dropout=0.1, keeps_best=False)
+    if noise > 0.4:  # Where errors are this large they may be skewed, and Huber's loss biased.
+        return replace(sizes, rate=0.005, decay=1.5, sparsity=0.03)
+    return replace(
+        sizes, members=6, epochs=32, rate=0.01, decay=0.7, sparsity=0.02, sigma=0.3, bend=0.25
+    )
 
 
 def _for_noisy_classes(sizes: Sizes, rows: int, shares: Sequence[float], noise: float) -> Sizes:
     # A rare class makes the loss small, and the penalty must shrink with it.
-    entropy = -sum(share * math.log(share) for share in shares if share)
-    sizes = replace(sizes, epochs=min(sizes.epochs, 14), bins=max(sizes.bins, 48), dropout=0.15)
-    sizes = replace(sizes, sparsity=0.03 * min(entropy, 0.7), decay=min(6000 * noise**2 / rows, 1))
+    entropy = min(-sum(share * math.log(share) for share in shares if share), 0.7)
+    sizes = replace(sizes, ranked=True, epochs=min(sizes.epochs, 14), bins=max(sizes.bins, 48))
     if rows < _MEDIUM:  # Too few validation rows to pick an epoch by.
-        return replace(sizes, members=12, width=64, keeps_best=False)
-    return replace(sizes, ranked=True, rate=0.005, sigma=0.5)
+        sizes = replace(sizes, members=8, width=64, gated=True, keeps_best=False, epochs=18)
+        return replace(sizes, rate=0.012, dropout=0.05, sparsity=0.12 * entropy)
+    sizes = replace(sizes, sparsity=0.03 * entropy, decay=min(6000 * noise**2 / rows, 1))
+    return replace(sizes, dropout=0.15, rate=0.005, sigma=0.5)

@@ -22,13 +22,16 @@ def open_storage(address: str, is_shared: bool) -> optuna.storages.RDBStorage:
             return optuna.storages.RDBStorage(address, **beats if is_shared else {})  # type: ignore[arg-type]
         except ImportError as error:
             driver = error.name or getattr(error.__cause__, "name", "of that database")
-            raise SeqdslError(f"the storage needs the driver {driver}", "install it") from error
+            raise SeqdslError(
+                f"the storage needs the driver {driver}", "install it with pip"
+            ) from error
         except Exception as error:  # Those of SQLAlchemy and of each database's driver.
             # Processes that start together get in each other's way as they make the tables.
             failure = error
             time.sleep(0.1 * attempt)
-    # The error's own text may hold the address, and so a password.
-    message = f"the storage cannot be opened ({type(failure).__name__})"
+    # SQLAlchemy's own text may hold the address, and so a password; the driver's does not.
+    cause = str(getattr(failure, "orig", type(failure).__name__)).partition("\n")[0]
+    message = f"the storage cannot be opened: {cause}"
     raise SeqdslError(message, "give an address such as sqlite:///study.db") from failure
 
 
@@ -40,7 +43,7 @@ def wait_for_others(study: optuna.Study, say: Callable[[str], None]) -> None:
         return {trial.number for trial in study.get_trials(False, [TrialState.RUNNING])}
 
     if awaited := running():
-        say(f"waiting for {len(awaited)} trials of other processes")
+        say("waiting for the trials of other processes")
     while awaited:
         time.sleep(0.2)
         awaited &= running()

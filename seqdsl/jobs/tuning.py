@@ -92,13 +92,15 @@ class Search:
         counted = (*_ENDED, *[TrialState.RUNNING] * is_shared)
         hooks = [self._announce, lambda _, trial: own.append(trial)]
         hooks += [optuna.study.MaxTrialsCallback(trials, counted)] if trials else []
-        with torch_threads(1):
-            left = (
-                None if trials is None else max(trials - len(study.get_trials(False, counted)), 0)
-            )
-            study.optimize(self._trial, left, seconds, jobs, callbacks=hooks)
-        if is_shared:
-            wait_for_others(study, self.say)
+        while True:
+            left = trials and max(trials - len(study.get_trials(False, counted)), 0)
+            with torch_threads(1):
+                study.optimize(self._trial, left, seconds, jobs, callbacks=hooks)
+            if is_shared:
+                wait_for_others(study, self.say)
+            # The trial of a process that died is made up for.
+            if not trials or seconds is not None or len(study.get_trials(False, counted)) >= trials:
+                break
         done = len(study.get_trials(False, _ENDED))
         self.say(f"{len(own)} trials in {time.monotonic() - started:.1f} s; {done} in all")
         if not study.get_trials(False, [TrialState.COMPLETE]):

@@ -166,6 +166,9 @@ class Predictor:
 def _load(model: str | os.PathLike[str] | bytes) -> tuple[bytes, str]:
     if isinstance(model, bytes | bytearray | memoryview):
         return bytes(model), "the model"
+    if not isinstance(model, str | os.PathLike):
+        help = "give an .onnx file, a run folder or the file's bytes"
+        raise SeqdslError(f"a model cannot be read from a {type(model).__name__}", help)
     path = Path(model) / MODEL_FILE if Path(model).is_dir() else Path(model)
     if path.suffix == ".seq":
         raise SeqdslError(f"{path} is a spec, not a model", f"first run: seqdsl train {path}")

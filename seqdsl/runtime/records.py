@@ -51,6 +51,10 @@ class Records:
         place = ", ".join(part for part in parts if part)
         return InputError(f"{place}: {message}" if place else message, help, column=column, row=row)
 
+    def gaps(self) -> Cells:
+        """A column in which every value is missing."""
+        return ListCells([None] * len(self))
+
     def position(self, name: str) -> int | None:
         """Where the column is, forgiving spaces, punctuation and case if that leaves one."""
         if name in self._positions:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,8 +40,14 @@ def joined(excerpts: Sequence[Excerpt], origin: str) -> Records:
         part = int(starts.searchsorted(row, "right")) - 1
         return origins[part], int(rows[part][row - starts[part]])
 
-    columns = [_joined(each) for each in zip(*(part.columns for part in parts), strict=True)]
-    return Records(parts[0].names, columns, origin, 0, next(iter(marks), None), {}, source_of)
+    # Later JSON records may have more keys.
+    widths = zip_longest(*(part.columns for part in parts))
+    columns = [_joined([*map(_or_gaps, each, parts)]) for each in widths]
+    return Records(parts[-1].names, columns, origin, 0, next(iter(marks), None), {}, source_of)
+
+
+def _or_gaps(cells: Cells | None, part: Records) -> Cells:
+    return part.gaps() if cells is None else cells
 
 
 def _joined(parts: Sequence[Cells]) -> Cells:

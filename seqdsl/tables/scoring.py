@@ -14,10 +14,11 @@ from seqdsl.runtime.records import Records
 from seqdsl.runtime.schema import DecimalMark
 from seqdsl.runtime.scores import score
 from seqdsl.runtime.truths import labelled, read_truths
+from seqdsl.tables.aligning import read_shards
 from seqdsl.tables.array_files import array_truths, is_array_file, read_array_file, split_targets
 from seqdsl.tables.headers import Hints
 from seqdsl.tables.overlap import ahead
-from seqdsl.tables.shards import find_shards, read_shards
+from seqdsl.tables.shards import find_shards
 
 
 @dataclass
@@ -95,7 +96,7 @@ class FileScorer:
         hints = Hints(known, self.decimal, self._notes.append)
         orders: dict[str | None, bool] = {} if self.day_first is None else {None: self.day_first}
         said = False
-        for _, batch in ahead(read_shards(find_shards(self.path), hints)):
+        for _, batch in ahead(read_shards(find_shards(self.path, hints.note), hints)):
             records = replace(batch, date_orders=orders)
             if records.names is None and not said:
                 if not records.columns:

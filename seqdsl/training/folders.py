@@ -34,6 +34,15 @@ def latest_unfinished(stem: str) -> Path:
     return found[-1].parent
 
 
+def last_written(folder: Path | None, stem: str) -> float:
+    """When the run that `--resume` would take was last written to; 0 if there is none."""
+    with suppress(SeqdslError):
+        folder = folder or latest_unfinished(stem)
+        files = (folder / name for name in (CHECKPOINT, RECORD))
+        return max((file.stat().st_mtime for file in files if file.exists()), default=0)
+    return 0
+
+
 @contextmanager
 def holding(folder: Path, waits: bool = False) -> Iterator[None]:
     """Keeps other processes out. The system drops the lock if this one dies."""

@@ -129,7 +129,7 @@ def _from_table(
     dataset = load_table(table, Order(tasks, seed, *shares, known, plan.sample_weight, fold))
     schema = dataset.schema
     checked = check_model(graph, compiled, row_shapes(schema))
-    wanted = list(map(_wanted, schema.targets, dataset.splits["train"].sample().truths))
+    wanted = _wanted(schema.targets, dataset.splits["train"])
     assigned = assign_targets(heads, [target.name for target in schema.targets])
     for head, positions in zip(heads, assigned, strict=True):
         if shape := checked.shapes.tensors.get(head.output):
@@ -140,13 +140,22 @@ def _from_table(
     return Material(schema, checked, dataset.splits, dataset.notes)
 
 
-def _wanted(target: Target, truth: NDArray[Any]) -> Wanted:
-    counts = np.bincount(truth, minlength=len(target.classes)) if target.classes else np.empty(0)
+def _wanted(targets: Sequence[Target], train: Split) -> list[Wanted]:
+    def summary(target: Target, truth: NDArray[Any]) -> list[float]:
+        counts = np.bincount(truth, minlength=len(target.classes)) if target.classes else ()
+        return [truth.min(), truth.max(), *counts]
+
+    pieces = (list(map(summary, targets, piece.truths)) for piece in train.pieces())
+    return list(map(_described, targets, map(np.array, zip(*pieces, strict=True))))
+
+
+def _described(target: Target, summaries: NDArray[Any]) -> Wanted:
+    counts, low, high = summaries[:, 2:].sum(0), summaries[:, 0].min(), summaries[:, 1].max()
     rarest = [
         f"{target.classes[n]!r} in {counts[n]:,}" for n in np.argsort(counts, kind="stable")[:6]
     ]
     sizes = f"{', '.join(rarest)} rows{', and others' if len(counts) > 6 else ''}"
-    return Wanted(target.name, len(target.classes), sizes, float(truth.min()), float(truth.max()))
+    return Wanted(target.name, len(target.classes), sizes, float(low), float(high))
 
 
 def _from_arrays(

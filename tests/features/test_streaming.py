@@ -97,6 +97,8 @@ def test_splits_hold_every_row_once_and_a_new_shard_moves_none(folder, tmp_path)
     made_up(500).assign(serial=-1.0).to_parquet(shards(FRAME, tmp_path) / "0-new.parquet")
     for name, split in streamed(tmp_path).splits.items():
         assert set(column(split)) - {-1} == set(splits[name])
+    alone = (tmp_path / "5.parquet").rename(tmp_path / "moved.parquet")
+    assert set(column(streamed(alone).splits["test"])) < set(splits["test"])
     assert set(column(streamed(folder, seed=1).splits["test"])) != set(splits["test"])
 
 

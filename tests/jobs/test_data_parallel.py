@@ -35,7 +35,8 @@ model.compile(Adam(0.01), "binary_crossentropy")
 model.fit(Table({str(PENGUINS)!r}, "sex"), None, 32, 60, validation_split=0.2, device="cpu",
     callbacks=[CSVLogger("log.csv"), ReduceLROnPlateau(factor=0.9, patience=2)])
 """
-# It checkpoints after every epoch, and the second process is killed in the middle of one.
+# It checkpoints after every epoch. Each process has a folder of its own, as on a host of its own.
+# The first time, one of them is killed in the middle of an epoch, and then they change places.
 WORKER = """
 import os, signal, sys
 from seqdsl.cli.main import run
@@ -43,7 +44,10 @@ from seqdsl.jobs.journal import RunJournal
 from seqdsl.training.engines.stepwise import StepwiseEngine as Engine
 
 RunJournal.is_due = lambda self: self._writes
-if sys.argv.pop(1) == "dies" and os.environ["RANK"] == "1":
+rank, restarts = (int(os.environ[name]) for name in ("RANK", "TORCHELASTIC_RESTART_COUNT"))
+os.makedirs(host := f"host{(rank + restarts) % 2}", exist_ok=True)
+os.chdir(host)
+if sys.argv.pop(1) == f"{rank} dies" and not restarts:
     fetch = Engine.fetch
     Engine.fetch = lambda self, rows, step: (
         os.kill(os.getpid(), signal.SIGKILL) if step > 270 else fetch(self, rows, step)
@@ -90,14 +94,15 @@ def test_two_processes_learn_what_one_does(case, cli, tmp_path, monkeypatch):
 def test_a_job_whose_worker_was_killed_resumes_to_the_same_file(tmp_path):
     (tmp_path / "a.seq").write_text(LONG)
     (tmp_path / "worker.py").write_text(WORKER)
-    train = ("train", "a.seq", "--no-report", "--resume", "--out")
-    torchrun(tmp_path, "worker.py", "lives", *train, "unbroken")
-    died = torchrun(tmp_path, "worker.py", "dies", *train, "run", succeeds=False).stderr
-    assert "to continue, run the same command with --resume" in died
-    resumed = torchrun(tmp_path, "worker.py", "lives", *train, "run").stderr
-    assert "Epoch 25/60" not in resumed
-    ours, unbroken = ((tmp_path / run / folders.MODEL).read_bytes() for run in ("run", "unbroken"))
-    assert ours == unbroken
+    train = ("train", "../a.seq", "--no-report", "--resume", "--out")
+    torchrun(tmp_path, "worker.py", "none dies", *train, "unbroken")
+    for rank in "01":
+        said = torchrun(tmp_path, "--max-restarts", "1", "worker.py", f"{rank} dies", *train, rank)
+        assert said.stderr.count("Training on cpu in 2 processes") == 2
+        assert said.stderr.count("Epoch 25/60") == 1
+        runs = (tmp_path / "host0" / run / folders.MODEL for run in (rank, "unbroken"))
+        assert len({file.read_bytes() for file in runs}) == 1
+    assert not list((tmp_path / "host1").iterdir())
 
 
 def test_processes_with_different_data_are_refused(tmp_path):
@@ -107,4 +112,4 @@ def test_processes_with_different_data_are_refused(tmp_path):
     (tmp_path / "a.seq").write_text(LONG)
     own = f'exec "{sys.executable}" -m seqdsl train a.seq --data $RANK.csv'
     result = torchrun(tmp_path, "--no-python", "sh", "-c", own, succeeds=False)
-    assert "process 1 has a different data from process 0" in result.stderr
+    assert "process 1 differs from process 0 in its data" in result.stderr

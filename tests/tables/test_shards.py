@@ -23,9 +23,10 @@ def loaded(source, **options):
 def as_parquet(folder):
     for number, part in enumerate(PARTS):
         # Whole numbers without a gap come out as integers, so the shards' types differ.
-        part.convert_dtypes().to_parquet(folder / f"part-{number}.parquet", index=False)
+        indexed = part.set_axis(part.index.to_numpy() ** 2) if number == 3 else part
+        indexed.convert_dtypes().to_parquet(folder / f"part-{number}.parquet")
     BIRDS[:0].to_parquet(folder / "part-99.parquet")
-    for name in ("_SUCCESS", ".part-0.parquet.crc", "README.md"):
+    for name in ("_SUCCESS", ".part-0.parquet.crc", "README.md", "LICENSE", "schema.json"):
         (folder / name).write_text("no table")
 
 
@@ -38,7 +39,7 @@ def as_csv_in_any_order(folder):
 def cut_up_by_lines(folder):
     lines = PENGUINS.read_text().splitlines(keepends=True)
     for number in range(4):
-        (folder / f"x{number}").write_text("".join(lines[number * 100 :][:100]))
+        (folder / f"birds.csv.0{number}").write_text("".join(lines[number * 100 :][:100]))
 
 
 @pytest.mark.parametrize("write", [as_parquet, as_csv_in_any_order, cut_up_by_lines])
@@ -63,6 +64,29 @@ def test_folders_named_for_a_value_give_a_column(stream, tmp_path):
     assert ours.schema.targets == whole.schema.targets
     assert ours.schema.categories[-1].shares == whole.schema.categories[-1].shares
     assert len(loaded(tmp_path / "species=[AG]*", stream=stream).splits["train"]) == 152 + 124
+    one = load_table(
+        Table(tmp_path / "species=Gentoo", "sex", stream=stream), Order(["classes"], 0)
+    )
+    assert "species" in one.schema.layout
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_key_that_json_shards_leave_out_is_missing(stream, tmp_path):
+    for number, part in enumerate(PARTS):
+        part = part if number in (4, 5) else part.drop(columns=["island", "year"])
+        part.to_json(tmp_path / f"part-{number}.json", orient="records", lines=True)
+    schema = loaded(tmp_path, stream=stream, columns={"year": Number()}).schema
+    columns = {column.name: column for column in (*schema.numbers, *schema.categories)}
+    assert (columns["year"].count, columns["island"].missing_count) == (60, 284)
+    assert columns["body_mass_g"].center == pytest.approx(BIRDS.body_mass_g.mean())
+
+
+def test_no_file_is_passed_over_in_silence(tmp_path):
+    as_parquet(tmp_path)
+    assert "skipped 'LICENSE', 'README.md', 'schema.json'" in loaded(tmp_path).notes[0]
+    (tmp_path / "part-50.parquet").symlink_to("gone")
+    with pytest.raises(FileNotFoundError, match="part-50"):
+        loaded(tmp_path)
 
 
 def cut_short(path):
@@ -89,6 +113,7 @@ def overwritten_inside(path):
             "part-7.parquet, row 5, column 'year': 'soon' is not a number",
         ),
         (lambda path: PARTS[7].to_csv(path.with_suffix(".csv")), "different kinds.*part-7.csv"),
+        (lambda path: path.rename(path.with_suffix("")), "different kinds.*'part-7'"),
     ],
 )
 def test_a_bad_shard_is_named(spoil, message, stream, tmp_path):

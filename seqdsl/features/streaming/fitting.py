@@ -67,7 +67,7 @@ class Fitting:
         if isinstance(column, CategoryColumn):
             is_sure = column.rare_count >= _DISTINCT_LIKE_AN_ID * (rows - column.missing_count)
             return Fitted(column, reason if is_sure or reason == "empty" else None)
-        if reason or column.date:
+        if reason or column.date or column.name not in (self._head.names or ()):
             return fitted
         head, cells = self._head, self._head.select([column.name])[column.name]
         values = read_numbers(head, column.name, cells, column.missing, column)

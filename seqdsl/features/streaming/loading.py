@@ -67,7 +67,9 @@ def _named_batches(files: Files, order: Order, look: Look) -> Iterator[tuple[Bat
         records = replace(
             raw,
             names=sample.names,
-            columns=[raw.columns[position] for position in look.positions],
+            columns=[
+                raw.columns[at] if at < len(raw.columns) else raw.gaps() for at in look.positions
+            ],
             decimal=raw.decimal or sample.decimal,
             date_orders=sample.date_orders,
         )

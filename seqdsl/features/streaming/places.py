@@ -40,7 +40,10 @@ class Splitter:
         records = batch.records
         if name := self._plan.group_by:
             values, codes = coded_labels(records, name, records.select([name])[name])
-            groups = np.array([hashed(label_key(value), self._seed) for value in values]) / 2**53
+            groups = (
+                np.array([hashed(label_key(value).encode(), self._seed) for value in values])
+                / 2**53
+            )
             return np.take(groups, codes[rows])
         if self._times is not None and (keys := read_keys(records, self._plan, rows)):
             return self._times.searchsorted(keys.values[rows]) / (len(self._times) + 1)

@@ -15,19 +15,21 @@ from seqdsl.features.targets import MOST_CLASSES
 from seqdsl.runtime.cells import Cells, Floats
 from seqdsl.runtime.records import Records
 from seqdsl.runtime.values import spell
+from seqdsl.tables.aligning import read_shards
 from seqdsl.tables.headers import Hints
 from seqdsl.tables.joining import Excerpt, joined
 from seqdsl.tables.overlap import ahead
-from seqdsl.tables.shards import Shard, read_shards
+from seqdsl.tables.shards import Shard
 
 SAMPLE_VALUES = 2**22
+_HEAD = 4096
 _FEWEST_ROWS, _MOST_ROWS = 1000, 2**18
 
 
 class Batch(NamedTuple):
     records: Records
     draws: Floats
-    """From 0 to 1 for each row, by the seed, its shard's name and its number there."""
+    """From 0 to 1 for each row, by the seed, its shard's first bytes and its number there."""
 
 
 class Look(NamedTuple):
@@ -45,7 +47,8 @@ def look_at(files: Files, order: Order, notes: list[str]) -> Look:
     first = next(batches)
     head = named(table, first.records, schema, [], files.location)
     plan = Plan(table, head, order.sample_weight)
-    raise_problems(plan.problems)
+    if None in plan.targets:  # Other columns may yet turn up, in JSON.
+        raise_problems(plan.problems)
     tasks = zip(plan.targets, order.tasks, strict=False)
     classes = head.select([name for name, task in tasks if name and task == "classes"])
     sampler = Sampler(len(first.records.columns), _positions(classes.values(), first.records))
@@ -61,15 +64,16 @@ def draw_batches(shards: Sequence[Shard], hints: Hints, seed: int) -> Iterator[B
         current = None
         for shard, records in read_shards(shards, hints):
             if shard is not current:
-                current, rng = shard, np.random.default_rng(hashed(shard.name, seed))
+                with shard.path.open("rb") as file:  # Unlike its path, these survive a move.
+                    current, rng = shard, np.random.default_rng(hashed(file.read(_HEAD), seed))
             yield Batch(records, rng.random(len(records)))
 
     return ahead(batches())
 
 
-def hashed(text: str, seed: int) -> int:
+def hashed(content: bytes, seed: int) -> int:
     """53 bits, which a float holds exactly."""
-    digest = hashlib.blake2b(f"{seed} {text}".encode(errors="replace"), digest_size=8).digest()
+    digest = hashlib.blake2b(b"%d " % seed + content, digest_size=8).digest()
     return int.from_bytes(digest) >> 11
 
 

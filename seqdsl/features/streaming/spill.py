@@ -34,8 +34,8 @@ class Spill:
         self._record, self._seed, self._lock = record, seed, Lock()
         self._waiting: list[Packed] = []
         self._starts = [0]
-        on_disk = "TMPDIR" not in os.environ and os.access(_ON_DISK, os.W_OK)
-        self._folder = _ON_DISK if on_disk else tempfile.gettempdir()
+        usual = _ON_DISK if os.access(_ON_DISK, os.W_OK) else tempfile.gettempdir()
+        self._folder = os.environ.get("TMPDIR") or usual
         # It has no name, so the system removes it however the process ends.
         self._file = tempfile.TemporaryFile(buffering=0, dir=self._folder)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
