@@ -59,8 +59,6 @@ def _is_number(target: Target) -> bool:
 def _calibration(logits: Array, goal: Array, with_shift: bool) -> list[float]:
     """The scale, and perhaps a shift, of least log loss, held back by how little the rows show."""
     features = np.stack([logits, 0 * logits + [0, 1]] if with_shift else [logits], -1)
-    # As Platt does, count on a mistake that was not seen: rows without one would ask for certainty.
-    goal = goal + (1 / goal.shape[1] - goal) * 2 / (len(goal) + 2)
     start = np.array([1.0, 0.0][: features.shape[-1]])
 
     def log_shares(parameters: Array) -> Array:
@@ -82,9 +80,12 @@ def _calibration(logits: Array, goal: Array, with_shift: bool) -> list[float]:
         if (better := next((each for each in bounded if loss(each) < now - 1e-3), None)) is None:
             break
         best = better
-    # By chance alone each parameter gains half a unit; only what far exceeds that is believed.
-    gain = loss(start) - loss(best)
-    belief = max(1 - 3 * len(best) / gain, 0.0) if gain > 0 else 0.0
+    # By chance alone each parameter gains half a unit, and a few confident mistakes gain far more.
+    # So a gain is believed only past several of those units, and past two standard errors.
+    gains = (goal * (log_shares(best) - log_shares(start))).sum(1)
+    gain = float(gains.sum())
+    doubt = max(2 * len(best) / gain, 4 * float(gains @ gains) / gain**2) if gain > 0 else 1.0
+    belief = max(1 - doubt, 0.0)
     return list((start + belief * (best - start)).tolist())
 
 
