@@ -20,6 +20,7 @@ from seqdsl.features.streaming.sampling import look_at
 from seqdsl.runtime.reader import RecordReader, Tally
 from seqdsl.runtime.records import Records, listed
 from seqdsl.runtime.truths import read_truths
+from seqdsl.tables.reading import release_memory
 
 
 def load_table(table: Table, order: Order) -> Dataset:
@@ -29,6 +30,8 @@ def load_table(table: Table, order: Order) -> Dataset:
     dataset = stream_table(files, order) if files and files.streams() else _hold(table, order)
     if table.test is not None and not order.fold:
         dataset.splits["test"] = _load_test(table, dataset, order)
+    if files:
+        release_memory()
     return dataset
 
 
@@ -70,9 +73,7 @@ def _hold(table: Table, order: Order) -> Dataset:
         schema = draft.schema(columns, scalings, len(splits) > 1, notes)
     feeds = RecordReader(draft.reading(schema) if order.schema else schema).read(records)
     every_row = Rows(feeds, truths, read_row_weights(records, plan, order.sample_weight, rows))
-    return Dataset(
-        schema, {name: every_row.take(own) for name, own in splits.items()}, notes, draft
-    )
+    return draft.dataset(schema, {name: every_row.take(x) for name, x in splits.items()}, notes)
 
 
 def _notes_on_lone_classes(draft: Draft) -> Iterator[str]:
@@ -85,14 +86,11 @@ def _notes_on_lone_classes(draft: Draft) -> Iterator[str]:
 
 def _load_test(table: Table, dataset: Dataset, order: Order) -> Split:
     """It needs only the columns that the model reads, and the targets."""
-    schema, targets, notes = (
-        dataset.draft.reading(dataset.schema),
-        dataset.draft.targets,
-        dataset.notes,
-    )
+    targets, notes = dataset.reading.targets, dataset.notes
+    schema = replace(dataset.reading, targets=dataset.schema.targets)
     if (files := files_of(table, "test")) and files.streams():
         bare = Table(table.test, [target.name for target in targets], decimal=table.decimal)
-        known = Order(order.tasks, order.seed, schema=replace(schema, targets=tuple(targets)))
+        known = Order(order.tasks, order.seed, schema=dataset.reading)
         streamed = stream_table(files._replace(table=bare), known)
         notes += streamed.notes
         return streamed.splits["train"]

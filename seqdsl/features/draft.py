@@ -44,7 +44,10 @@ class Dataset:
     schema: Schema
     splits: dict[str, Split]
     notes: list[str]
-    draft: "Draft"
+    left_out: dict[str, str]
+    """The columns that nothing can be learnt from, and why."""
+    reading: Schema
+    """The schema as this table spells its targets and its missing values."""
 
 
 class Draft:
@@ -79,6 +82,10 @@ class Draft:
         return self.assembled(
             kept, [*map(TargetFitter.scaled, self._fitters, self.targets, scalings)]
         )
+
+    def dataset(self, schema: Schema, splits: dict[str, Split], notes: list[str]) -> Dataset:
+        reading = replace(self.reading(schema), targets=tuple(self.targets))
+        return Dataset(schema, splits, notes, self.plan.left_out, reading)
 
     def assembled(
         self, columns: Sequence[NumberColumn | CategoryColumn], targets: Sequence[Target]

@@ -53,7 +53,7 @@ def profile(table: Table, kind: Kind | None) -> Profile:
         table = table.replace(columns={table.targets[0]: Category()})
     dataset = load_table(table, Order([task], seed=0))
     schema, rows = dataset.schema, dataset.splits["train"].sample()
-    dropped = dict(dataset.draft.plan.left_out)
+    dropped = dict(dataset.left_out)
     leaks = [name for found in find_leaks(schema, rows).values() for name in found]
     if len(leaks) < len(schema.features):
         dropped |= dict.fromkeys(leaks, "gives the target away")

@@ -51,6 +51,13 @@ def read_batches(
             raise InputError(f"{origin} is cut short or damaged", "copy it again") from None
 
 
+def release_memory() -> None:
+    """Arrow keeps what its tables took, which numpy and torch then cannot use."""
+    import pyarrow
+
+    pyarrow.default_memory_pool().release_unused()
+
+
 def _open(path: Path, origin: str, stack: ExitStack) -> Any:
     """Seekable and unzipped."""
     file: Any = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))

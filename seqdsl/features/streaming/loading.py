@@ -55,7 +55,7 @@ def stream_table(files: Files, order: Order) -> Dataset:
     unpack, streams = packer.unpacker(schema), dict[str, Split]()
     for name, spill in spills.items():
         spill.unpack, streams[name] = unpack, Stream([spill], spill.buffer_rows)
-    return Dataset(schema, streams, notes, draft)
+    return draft.dataset(schema, streams, notes)
 
 
 def _named_batches(files: Files, order: Order, look: Look) -> Iterator[tuple[Batch, Any]]:
