@@ -1,5 +1,6 @@
 """Running things in a new process."""
 
+import os
 import subprocess
 import sys
 
@@ -23,3 +24,15 @@ def imported_by(*arguments, status=0):
         "-X", "importtime", "-m", "seqdsl", *arguments, status=status
     ).stderr.splitlines()
     return {line.rpartition("|")[2].strip() for line in lines if line.startswith("import time")}
+
+
+def torchrun(folder, *arguments, succeeds=True):
+    command = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
+    command += ["--local-addr", "127.0.0.1", "--nproc-per-node", "2", *arguments]
+    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+    environment["PYTHONPATH"] = os.pathsep.join(map(str, (ROOT, ROOT / "exporters")))
+    result = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=200
+    )
+    assert (result.returncode == 0) == succeeds, result.stderr
+    return result

@@ -3,7 +3,7 @@
 import os
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
@@ -47,11 +47,10 @@ class Team:
                 distributed.broadcast_object_list(holder, self.leader)
         return holder[0]  # type: ignore[no-any-return]
 
-    def add_up(self, tensors: Sequence[Any]) -> None:
-        """Overwrite each tensor with its sum over the processes."""
+    def add_up(self, tensor: Any) -> None:
+        """Overwrite the tensor with its sum over the processes."""
         with _talking() as distributed:
-            for sending in [distributed.all_reduce(each, async_op=True) for each in tensors]:
-                sending.wait()
+            distributed.all_reduce(tensor)
 
     def insist_on(self, facts: dict[str, str]) -> None:
         leaders, *others = self.gather(facts)

@@ -1,5 +1,6 @@
 """Run these with `make gpu-test`."""
 
+import json
 import warnings
 
 import numpy as np
@@ -9,6 +10,7 @@ import torch
 from seqdsl import Predictor
 from seqdsl.runtime.sessions import onnxruntime
 from tests.gpu import cases
+from tests.processes import SPECS, torchrun
 
 pytestmark = [pytest.mark.gpu, pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")]
 
@@ -63,3 +65,12 @@ def test_the_predictor_on_cuda_answers_as_on_the_cpu(tmp_path):
         Predictor(tmp_path / "m.onnx", device=d).predict(cases.FRAME) for d in ("cpu", "cuda")
     )
     np.testing.assert_allclose(cuda["probabilities_kind"], cpu["probabilities_kind"], atol=1e-5)
+
+
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two cards")
+def test_two_cards_learn_what_one_cpu_does(cli, tmp_path):
+    train = ("train", SPECS / "penguins.seq", "--json", "--no-report", "--out")
+    two = json.loads(torchrun(tmp_path, "-m", "seqdsl", *train, "two").stdout)
+    one = json.loads(cli(*train, tmp_path / "one", "--device", "cpu").stdout)
+    assert (two["device"], two["processes"]) == ("cuda", 2)
+    assert two["metrics"]["test"]["loss"] == pytest.approx(one["metrics"]["test"]["loss"], abs=1e-3)

@@ -9,7 +9,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from seqdsl import Adam
+from seqdsl import Adam, Table
+from seqdsl.features.streaming import spill
 from seqdsl.layers.base import Layer
 from seqdsl.losses import Loss
 from seqdsl.nn.rules import rule_for
@@ -18,9 +19,11 @@ from seqdsl.training.engines import choice
 from seqdsl.training.engines.cuda_graph import CudaGraphEngine
 from seqdsl.training.engines.eager import EagerEngine
 from seqdsl.training.step import Step
+from seqdsl.utils import set_random_seed
 from seqdsl.vocabulary.measure import Metric
-from tests.drawing import draw_around, names
+from tests.drawing import close, draw_around, names
 from tests.gpu import cases
+from tests.processes import PENGUINS
 
 META = torch.device("meta")
 
@@ -128,6 +131,23 @@ def test_replayed_chunks_learn_as_eager_ones(case, free, pretended_card):
     ours = cases.trained(case, shuffle=False, device="cpu")
     assert (ours[0].learner().about["engine"], ReplayedGraph.replays) == ("cuda-graph", 9)
     cases.assert_alike(ours, cases.trained(case, shuffle=False, device="cpu", engine="eager"), 1e-5)
+
+
+def test_a_streamed_table_is_replayed_piece_by_piece(pretended_card, monkeypatch):
+    monkeypatch.setattr(spill, "BUFFER_BYTES", 1)  # Which makes two pieces.
+
+    monkeypatch.setattr(CudaGraphEngine, "order", EagerEngine.order)
+
+    def weights(engine):
+        set_random_seed(0)
+        model = cases.Sequential([cases.Dense(4, "tanh"), cases.Dense(3, "softmax")])
+        model.compile("adam", "categorical_crossentropy")
+        table = Table(PENGUINS, "species", stream=True)
+        model.fit(table, batch_size=4, epochs=2, verbose=0, engine=engine, device="cpu")
+        return model.get_weights()
+
+    close(weights("auto"), weights("eager"))
+    assert ReplayedGraph.replays
 
 
 def test_a_failed_capture_leaves_the_fit_to_eager_torch(pretended_card, monkeypatch):

@@ -1,8 +1,6 @@
 """Real gloo processes on loopback, started by torchrun."""
 
 import json
-import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import pytest
 from seqdsl import load_model
 from seqdsl.training import folders
 from tests.drawing import close
-from tests.processes import PENGUINS
+from tests.processes import PENGUINS, torchrun
 
 TABLE = f'Table({str(PENGUINS)!r}, "body_mass_g", columns={{"island": Category(4)}}, stream=STREAM)'
 # Of 274 training rows, the last batch has one, which leaves a process none.
@@ -54,17 +52,6 @@ if sys.argv.pop(1) == f"{rank} dies" and not restarts:
     )
 run()
 """
-
-
-def torchrun(folder, *arguments, succeeds=True):
-    command = [sys.executable, "-m", "torch.distributed.run", "--standalone"]
-    command += ["--local-addr", "127.0.0.1", "--nproc-per-node", "2", *arguments]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    result = subprocess.run(
-        command, cwd=folder, env=environment, capture_output=True, text=True, timeout=200
-    )
-    assert (result.returncode == 0) == succeeds, result.stderr
-    return result
 
 
 @pytest.mark.parametrize("case", SPECS)

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -104,3 +106,9 @@ def test_any_text_gives_a_model_or_a_located_error(text, edits):
         start = int(place * len(text))
         text = text[:start] + piece + text[start + length :]
     check_spec_text(text)
+
+
+def test_a_specs_error_crosses_between_processes():
+    with pytest.raises(SpecError) as raised:
+        read_spec("model = Sequential([Dense(2, activaton='relu')])").finish()
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)

@@ -65,12 +65,11 @@ class DataParallelEngine(StepwiseEngine):
         return state, sums if self._share else []
 
     def agree_on(self, gradients: list[Tensor]) -> list[Tensor]:
-        """The mean over the whole batch."""
-        # Autograd may hand two weights one tensor, or a view of it.
-        shares = gradients if self._sweeps else [x.clone().contiguous() for x in gradients]
-        torch._foreach_mul_(shares, self._share)
-        self.team.add_up(shares)
-        return shares
+        """The mean over the whole batch. All go in one message, as each takes a round trip."""
+        flat = torch.cat([each.reshape(-1) for each in gradients]).mul_(self._share)
+        self.team.add_up(flat)
+        parts = flat.split_with_sizes([each.numel() for each in gradients])
+        return [part.view(each.shape) for part, each in zip(parts, gradients, strict=True)]
 
 
 class _Pooled(torch.autograd.Function):
