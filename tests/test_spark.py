@@ -73,7 +73,8 @@ def test_it_adds_the_answers_of_a_predictor(typed, spark, penguins_run):
 def test_each_worker_loads_one_predictor_and_no_torch(spark, spy, penguins_run):
     frame = spark.read.csv(str(PENGUINS), header=True).repartition(12)
     (spy / "loads").write_text("")
-    assert len(score(frame, penguins_run).collect()) == 344
+    # Strict, so that it is not the Predictor that other tests have left in the workers.
+    assert len(score(frame, penguins_run, strict=True).collect()) == 344
     loads = (spy / "loads").read_text().splitlines()
     assert 1 <= len(loads) == len(set(loads)) < 6
     assert all(line.endswith("False") for line in loads)

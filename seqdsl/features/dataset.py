@@ -65,7 +65,7 @@ def _hold(table: Table, order: Order) -> Dataset:
     notes += notes_on_unlabelled(records.origin, len(records) - len(rows))
     strata = next((t for t in truths if t.dtype.kind == "i"), np.zeros(len(records), np.int64))
     keys = read_keys(records, plan, rows)
-    splits = split_rows(rows, strata, order.shares, order.seed, keys, order.fold)
+    splits = split_rows(rows, strata, draft.shares, order.seed, keys, order.fold)
     if (schema := order.schema) is None:
         notes += _notes_on_lone_classes(draft)
         columns = fit_columns(records, plan, splits["train"], notes)

@@ -27,16 +27,11 @@ class Order:
 
     tasks: Sequence[Task]
     seed: int
-    test_split: float = 0.0
     validation_split: float = 0.0
     schema: Schema | None = None
     """That of an earlier fit, which is then kept."""
     sample_weight: Any = None
     fold: Fold | None = None
-
-    @property
-    def shares(self) -> dict[str, float]:
-        return {"test": self.test_split, "validation": self.validation_split}
 
 
 @dataclass
@@ -53,6 +48,7 @@ class Dataset:
 class Draft:
     def __init__(self, table: Table, records: Records, order: Order) -> None:
         self.table, self.records = table, records
+        self.shares = {"test": table.test_split, "validation": order.validation_split}
         self.plan = plan = Plan(table, records, order.sample_weight)
         self._fitters = [
             TargetFitter(table, name, task, plan.treatments.get(name), plan.missing[name])

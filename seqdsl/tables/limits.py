@@ -19,11 +19,13 @@ def check_columns(count: int, origin: str) -> None:
         raise InputError(message, "put one record in each row, or give the values as an .npz")
 
 
-def check_unpacked(size: int, packed_size: int, origin: str) -> None:
+def check_unpacked(
+    size: int, packed_size: int, origin: str, remedy: str = "save it without compression"
+) -> None:
     """A few kilobytes of a packed file can stand for more than any memory holds."""
     if size > max(_BYTES_ALWAYS_ALLOWED, packed_size * _MOST_EXPANSION):
         message = f"{origin} unpacks to over 1 GB, and over {_MOST_EXPANSION} times its size"
-        raise InputError(message, "if it really is that large, save it without compression")
+        raise InputError(message, f"if it really is that large, {remedy}")
 
 
 def check_zip(archive: zipfile.ZipFile, origin: str) -> None:

@@ -125,8 +125,8 @@ def _from_table(
         for position in positions
     }
     tasks = [owners[position].task for position in sorted(owners)]
-    shares = table.test_split, plan.validation_split
-    dataset = load_table(table, Order(tasks, seed, *shares, known, plan.sample_weight, fold))
+    order = Order(tasks, seed, plan.validation_split, known, plan.sample_weight, fold)
+    dataset = load_table(table, order)
     schema = dataset.schema
     checked = check_model(graph, compiled, row_shapes(schema))
     wanted = _wanted(schema.targets, dataset.splits["train"])

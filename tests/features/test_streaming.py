@@ -61,9 +61,9 @@ def folder(tmp_path_factory):
     return shards(FRAME, tmp_path_factory.mktemp("sorted"))
 
 
-def streamed(source, fold=None, seed=0, shares=(0.2, 0.25), **options):
-    table = Table(source, "y", stream=True, **{"drop": "z"} | options)
-    return load_table(table, Order(["classes"], seed, *shares, fold=fold))
+def streamed(source, fold=None, seed=0, **options):
+    table = Table(source, "y", test_split=0.2, stream=True, **{"drop": "z"} | options)
+    return load_table(table, Order(["classes"], seed, 0.25, fold=fold))
 
 
 def column(split, name="serial"):

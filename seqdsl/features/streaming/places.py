@@ -15,7 +15,7 @@ class Splitter:
 
     def __init__(self, sample: Draft, order: Order) -> None:
         self._plan, self._seed = sample.plan, order.seed
-        self._shares, self._fold = order.shares, order.fold
+        self._shares, self._fold = sample.shares, order.fold
         keys = read_keys(sample.records, sample.plan, sample.rows) if sample.plan.order_by else None
         self._times = np.sort(keys.values[sample.rows]) if keys else None
 
