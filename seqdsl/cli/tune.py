@@ -75,7 +75,9 @@ def tune(
     with ExitStack() as stack:
         if not is_shared:
             stack.enter_context(folders.holding(folder))
-        folders.refuse_if_taken(folder, force or search.owns(folder), "pass --force")
+        # A partner may be training the winner there, which is known once the folder is held.
+        is_busy = is_shared and (folder / folders.CHECKPOINT).exists()
+        folders.refuse_if_taken(folder, force or is_busy or search.owns(folder), "pass --force")
         folder.mkdir(parents=True, exist_ok=True)
         study = search.open_study(
             storage or f"sqlite:///{folder.absolute() / 'study.db'}", is_shared
