@@ -26,10 +26,14 @@ from seqdsl.tables.reading import release_memory
 def load_table(table: Table, order: Order) -> Dataset:
     """Reads and splits a table, and fits its preprocessing unless the order has an earlier one."""
     files = files_of(table)
-    _refuse_overlap(files, table)
-    dataset = stream_table(files, order) if files and files.streams() else _hold(table, order)
+    tests = None if table.test is None else files_of(table, "test")
+    if files and tests:
+        _refuse_overlap(files, tests)
+    dataset = (
+        stream_table(files, order) if files and files.streams() else _hold(table, files, order)
+    )
     if table.test is not None and not order.fold:
-        dataset.splits["test"] = _load_test(table, dataset, order)
+        dataset.splits["test"] = _load_test(table, tests, dataset, order)
     if files:
         release_memory()
     return dataset
@@ -39,28 +43,21 @@ def glimpse(table: Table) -> Records:
     """The table's records or, if it is too large to hold, a sample of them."""
     if (files := files_of(table)) and files.streams():
         return look_at(files, Order((), 0), []).sample.records
-    return read_named(table, None, [])
+    return read_named(table, files, None, [])
 
 
-def _refuse_overlap(files: Files | None, table: Table) -> None:
+def _refuse_overlap(files: Files, tests: Files) -> None:
     """A folder easily holds the test file too."""
-    if (
-        files
-        and files.shards[0].name
-        and table.test is not None
-        and (tests := files_of(table, "test"))
-    ):
-        tested = {shard.path.resolve() for shard in tests.shards}
-        if both := [shard.name for shard in files.shards if shard.path.resolve() in tested]:
-            message = f"{listed(both, 3)} would be both trained and tested on"
-            raise DeclarationError(
-                Problem(message, "give a pattern that leaves it out", table, "source")
-            )
+    tested = {shard.path.resolve() for shard in tests.shards}
+    if both := [x.name for x in files.shards if x.name and x.path.resolve() in tested]:
+        message = f"{listed(both, 3)} would be both trained and tested on"
+        help = "give a pattern that leaves it out"
+        raise DeclarationError(Problem(message, help, files.table, "source"))
 
 
-def _hold(table: Table, order: Order) -> Dataset:
+def _hold(table: Table, files: Files | None, order: Order) -> Dataset:
     notes: list[str] = []
-    draft = Draft(table, records := read_named(table, order.schema, notes), order)
+    draft = Draft(table, records := read_named(table, files, order.schema, notes), order)
     truths, rows, plan = draft.truths, draft.rows, draft.plan
     notes += notes_on_unlabelled(records.origin, len(records) - len(rows))
     strata = next((t for t in truths if t.dtype.kind == "i"), np.zeros(len(records), np.int64))
@@ -84,17 +81,17 @@ def _notes_on_lone_classes(draft: Draft) -> Iterator[str]:
             yield f"classes of {target.name!r} with one row: {listed(lone)}; labels= renames them"
 
 
-def _load_test(table: Table, dataset: Dataset, order: Order) -> Split:
+def _load_test(table: Table, files: Files | None, dataset: Dataset, order: Order) -> Split:
     """It needs only the columns that the model reads, and the targets."""
     targets, notes = dataset.reading.targets, dataset.notes
     schema = replace(dataset.reading, targets=dataset.schema.targets)
-    if (files := files_of(table, "test")) and files.streams():
+    if files and files.streams():
         bare = Table(table.test, [target.name for target in targets], decimal=table.decimal)
         known = Order(order.tasks, order.seed, schema=dataset.reading)
         streamed = stream_table(files._replace(table=bare), known)
         notes += streamed.notes
         return streamed.splits["train"]
-    records = read_named(table, schema, notes, "test")
+    records = read_named(table, files, schema, notes, "test")
     truths, tally = read_truths(records, targets), Tally()
     rows = Rows(RecordReader(schema).read(records, tally), truths)
     rows = rows.take(labelled_rows(records, truths))

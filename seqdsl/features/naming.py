@@ -51,10 +51,14 @@ def files_of(table: Table, location: str = "source") -> Files | None:
 
 
 def read_named(
-    table: Table, schema: Schema | None, notes: list[str], location: str = "source"
+    table: Table,
+    files: Files | None,
+    schema: Schema | None,
+    notes: list[str],
+    location: str = "source",
 ) -> Records:
-    """All of it, in memory."""
-    if files := files_of(table, location):
+    """All of it, in memory. `files` are those that `files_of` found."""
+    if files:
         records = read_whole(files.shards, files.hints(schema, notes), files.origin)
     else:
         given = as_records(getattr(table, location))

@@ -9,10 +9,9 @@ from typing import Any, TextIO
 from seqdsl.errors import InputError
 from seqdsl.runtime.records import Records, as_records, column_names, from_rows
 from seqdsl.tables.headers import Hints
-from seqdsl.tables.limits import check_columns, check_unpacked
+from seqdsl.tables.limits import BYTES_OF_A_VALUE, check_columns, check_unpacked
 
 _BATCH_ROWS = 50_000
-_BYTES_OF_A_VALUE = 8
 
 
 def read_json(text: TextIO, origin: str, hints: Hints, whole: bool) -> Iterator[Records]:
@@ -59,7 +58,7 @@ def _from_rows(rows: list[Any], origin: str) -> Records:
     keys = {key for row in records if isinstance(row, dict) for key in row}
     check_columns(max([len(keys), *map(len, records)]), origin)
     given = sum(map(len, records))
-    check_unpacked(len(keys) * len(rows) * _BYTES_OF_A_VALUE, given * _BYTES_OF_A_VALUE, origin)
+    check_unpacked(len(keys) * len(rows) * BYTES_OF_A_VALUE, given * BYTES_OF_A_VALUE, origin)
     return from_rows(rows, absent=None)
 
 

@@ -9,6 +9,7 @@ MOST_COLUMNS = 100_000
 MOST_CHARACTERS = 2**23
 """In a line of delimited text, and in a quoted cell that runs over several."""
 MOST_SHEET_CELLS = 50_000_000
+BYTES_OF_A_VALUE = 8
 _BYTES_ALWAYS_ALLOWED = 2**30
 _MOST_EXPANSION = 100
 

@@ -11,11 +11,10 @@ from pyarrow.parquet import ParquetFile
 from seqdsl.errors import InputError
 from seqdsl.runtime.records import Records, as_records
 from seqdsl.tables.headers import Hints
-from seqdsl.tables.limits import check_columns, check_unpacked, size_of
+from seqdsl.tables.limits import BYTES_OF_A_VALUE, check_columns, check_unpacked, size_of
 
 _BATCH_ROWS = 1 << 17
 _BATCH_VALUES = 1 << 23
-_BYTES_OF_A_VALUE = 8
 
 
 def read_parquet(file: IO[bytes], origin: str, hints: Hints, whole: bool) -> Iterator[Records]:
@@ -34,7 +33,7 @@ def _batches(file: IO[bytes], origin: str, whole: bool) -> Iterator[Any]:
     check_columns(width := metadata.num_columns, origin)
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     stated = sum(group.total_byte_size for group in groups)
-    held = metadata.num_rows * width * _BYTES_OF_A_VALUE if whole else 0
+    held = metadata.num_rows * width * BYTES_OF_A_VALUE if whole else 0
     check_unpacked(max(stated, held), packed_size, origin)
     # Text stays a dictionary until its size is known: a long label can fill every row.
     # Arrow's own threads must not call into a Python file: they abort if Python has exited.

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from seqdsl.errors import InputError
 from seqdsl.extras import require
 from seqdsl.runtime.records import listed
-from seqdsl.tables.limits import check_unpacked
+from seqdsl.tables.limits import BYTES_OF_A_VALUE, check_unpacked
 from seqdsl.tables.sources import is_sharded, shard_folder
 
 _KINDS = {
@@ -19,7 +19,7 @@ _KINDS = {
     **dict.fromkeys((".csv", ".tsv"), "CSV"),
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), "JSON"),
 }
-_BYTES_OF_A_VALUE, _USUAL_PACKING = 8, 4
+_USUAL_PACKING = 4
 
 
 class Shard(NamedTuple):
@@ -113,7 +113,7 @@ def _plain_size(path: Path) -> int:
 
         with suppress(ArrowException, OSError):  # Reading it will say what is wrong.
             metadata = read_metadata(path)
-            plain = int(metadata.num_rows * metadata.num_columns) * _BYTES_OF_A_VALUE
+            plain = int(metadata.num_rows * metadata.num_columns) * BYTES_OF_A_VALUE
             check_unpacked(plain, size, path.name, "give its Table stream=True")
             return max(plain, size)
     return size * _USUAL_PACKING if magic.startswith(b"\x1f\x8b") else size

@@ -59,7 +59,7 @@ class Examples(NamedTuple):
             return self.map(lambda tensor: torch.from_numpy(tensor.numpy().take(indices, 0)))
         return self.map(lambda tensor: tensor.index_select(0, rows))
 
-    def pieces(self, batch_size: int = 1, rng: np.random.Generator | None = None) -> Iterator[Self]:
+    def pieces(self, batch_size: int, rng: np.random.Generator | None) -> Iterator[Self]:
         yield self
 
     def in_chunks(self, size: int, device: torch.device) -> Iterator["Examples"]:
@@ -75,9 +75,7 @@ class StreamedExamples(NamedTuple):
     def rows(self) -> int:
         return len(self.stream)
 
-    def pieces(
-        self, batch_size: int = 1, rng: np.random.Generator | None = None
-    ) -> Iterator[Examples]:
+    def pieces(self, batch_size: int, rng: np.random.Generator | None) -> Iterator[Examples]:
         """All but the last hold whole batches. Without `rng`, they keep the table's order."""
         pieces = self.stream.pieces(rng) if rng else self.stream.in_order()
         return ahead(_in_whole_batches(map(self.encode, pieces), batch_size))

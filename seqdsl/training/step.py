@@ -129,13 +129,13 @@ class Step:
 
     def store(self, state: Sequence[Tensor]) -> Memory:
         """Put a state's weights into the pipeline, and return its memory."""
-        given, memory = iter(state), {}
-        for paths in self.groups:
-            weights, *kept = (self._unpack(paths, packed) for packed in _take(given, self._depth))
+        (groups, memories, statistics), memory = self.parted(state), {}
+        for paths, group, remembered in zip(self.groups, groups, memories, strict=True):
+            weights, *kept = (self._unpack(paths, packed) for packed in (group, *remembered))
             for path in paths:
                 self.weights[path].detach().copy_(weights[path])
                 memory[self._names[path]] = [each[path] for each in kept]
-        for buffer, values in zip(self.statistics.values(), given, strict=True):
+        for buffer, values in zip(self.statistics.values(), statistics, strict=True):
             buffer.copy_(values)
         return memory
 

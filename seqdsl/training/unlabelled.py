@@ -5,7 +5,7 @@ from typing import Any
 from seqdsl.data import Arrays, Table
 from seqdsl.errors import raise_problems
 from seqdsl.features.graph import read_records
-from seqdsl.features.naming import read_named
+from seqdsl.features.naming import files_of, read_named
 from seqdsl.features.rows import Rows
 from seqdsl.layers.graph import Graph
 from seqdsl.runtime.schema import Schema
@@ -19,7 +19,8 @@ def read_unlabelled(
     graph: Graph, compiled: Compile | None, x: Any, known: Schema | None
 ) -> tuple[Schema, Rows]:
     if known and not known.arrays:
-        return known, read_records(known, read_named(x, known, []) if isinstance(x, Table) else x)
+        records = read_named(x, files_of(x), known, []) if isinstance(x, Table) else x
+        return known, read_records(known, records)
     if isinstance(x, Arrays):
         splits = arrays.read_archive(x)
         x = splits.get("test", splits["train"])[0]
