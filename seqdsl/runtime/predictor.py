@@ -18,7 +18,7 @@ from seqdsl.runtime.metadata import Metadata, read_metadata
 from seqdsl.runtime.one_record import RecordBuffers
 from seqdsl.runtime.reader import Feeds, RecordReader, Tally
 from seqdsl.runtime.schema import Label
-from seqdsl.runtime.sessions import available_cores, open_session
+from seqdsl.runtime.sessions import available_cores, open_session, unchecked_run
 from seqdsl.runtime.soundness import describes
 
 MODEL_FILE = "model.onnx"
@@ -55,13 +55,13 @@ class Predictor:
         self.metadata = self._read_metadata(origin)
         self.schema = self.metadata.schema
         self._reader = RecordReader(self.schema, strict)
-        self._buffers = None if strict or self.schema.arrays else RecordBuffers(self._reader)
+        is_plain = not (strict or self.schema.arrays)
+        self._buffers = RecordBuffers(self._reader, self._session) if is_plain else None
         self._outputs = [output.name for output in self._session.get_outputs()]
         classes = {self.schema.output_names(t)[1]: t.classes for t in self.schema.targets}
         self._output_classes = [(name, classes.get(name)) for name in self._outputs]
         self._only_classes = classes.get("probabilities")
-        # The inner session skips checks in Python that cost as much as a small network.
-        self._run = getattr(self._session, "_sess", self._session).run
+        self._run = unchecked_run(self._session)
 
     def __reduce__(self) -> tuple[Any, ...]:
         again = partial(Predictor, device=self._device, threads=self._threads, strict=self._strict)
@@ -103,11 +103,12 @@ class Predictor:
 
     def predict_one(self, record: Any) -> dict[str, Any]:
         """Plain Python values for one record: a dict by column, or values in training's order."""
-        feeds = (self._buffers and self._buffers.fill(record)) or self._read_one(record)
+        run = self._buffers and self._buffers.fill(record)
+        run = run or partial(self._run, self._outputs, self._read_one(record), None)
         try:
-            outputs = self._run(self._outputs, feeds, None)
+            outputs = run()
         except Exception as error:
-            self._blame_an_index(error, feeds)
+            self._blame_an_index(error, self._read_one(record))
             raise
         if classes := self._only_classes:  # The usual model, without a loop's microsecond.
             shares = dict(zip(classes, outputs[1].tolist()[0]))  # noqa: B905 (slow)

@@ -12,7 +12,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime  # noqa: E402
 
-__all__ = ["available_cores", "onnxruntime", "open_session"]
+__all__ = ["available_cores", "onnxruntime", "open_session", "unchecked_run"]
 
 _CUDA = "CUDAExecutionProvider"
 _ERRORS_ONLY, _FATAL_ONLY = 3, 4
@@ -38,6 +38,11 @@ def open_session(model: bytes, *, threads: int | None = None, device: str = "cpu
     if device == "cuda":
         return _open_on_cuda(model, options)
     return _open(model, options, [])
+
+
+def unchecked_run(session: Any) -> Any:
+    """The inner session skips checks in Python that cost as much as a small network."""
+    return getattr(session, "_sess", session).run
 
 
 def _open(model: bytes, options: Any, providers: list[Any]) -> Any:

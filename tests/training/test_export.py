@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import onnx
 import pandas as pd
@@ -127,3 +129,28 @@ def test_torchs_own_exporter_agrees(tmp_path):
     theirs = onnxruntime.InferenceSession(tmp_path / "t.onnx")
     (expected,) = theirs.run(None, {theirs.get_inputs()[0].name: rows})
     close(predictor_of(model, tmp_path).predict(rows)["prediction"], expected)
+
+
+def test_many_categories_are_looked_up_together(tmp_path):
+    draws = np.random.default_rng(0)
+    labels = {f"c{n}": draws.choice([*"abcdefg"[: 2 + n % 5]], 200) for n in range(14)}
+    frame = pd.DataFrame(labels).assign(y=draws.choice([*"xyz"], 200))
+    predictor = predictor_of(model := fitted(Table(frame, "y")), tmp_path)
+    operators = [node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node]
+    assert operators.count("Gather") == 3
+    later = frame.mask(draws.random(frame.shape) < 0.2, "unseen")
+    close(predictor.predict(later)["probabilities"], model.predict(later))
+    assert predictor.predict(later[:0])["probabilities"].shape == (0, 3)
+
+
+@pytest.mark.parametrize("width", [1, 20, 70])
+def test_records_of_numbers_score_as_in_a_batch_from_any_thread(width, tmp_path):
+    draws = np.random.default_rng(0)
+    frame = pd.DataFrame(draws.normal(size=(200, width))).add_prefix("x")
+    model = fitted(Table(frame.assign(y=draws.choice([*"xyz"], 200)), "y"))
+    predictor = predictor_of(model, tmp_path)
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(predictor.predict_one, frame.to_dict("records")))
+    batch = predictor.predict(frame)
+    assert [each["prediction"] for each in answers] == batch["prediction"].tolist()
+    close(np.array([[*each["probabilities"].values()] for each in answers]), batch["probabilities"])

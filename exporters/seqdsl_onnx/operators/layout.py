@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from seqdsl_onnx.graph import Value, apply, apply_many, constant, integers
+from seqdsl_onnx.operators.lookups import joined_lookups
 from seqdsl_onnx.operators.table import column_sums, rule, sizes, typed
 from seqdsl_onnx.tracer import UntraceableError
 
@@ -57,9 +58,10 @@ def transpose(out: Value, x: Value, first: int = 0, second: int = -1) -> Value:
 
 @rule("cat")
 def concatenate(out: Value, parts: Sequence[Value], axis: int = 0) -> Value:
-    if len(parts) == 1:
-        return parts[0]
-    return apply("Concat", *(typed(part, out.dtype) for part in parts), axis=axis)
+    parts = [typed(part, out.dtype) for part in parts]
+    if len(out.shape) == 2 and axis in (1, -1):
+        parts = joined_lookups(parts)
+    return parts[0] if len(parts) == 1 else apply("Concat", *parts, axis=axis)
 
 
 @rule("split_with_sizes")
@@ -77,6 +79,13 @@ def part(
     return apply("Slice", x, *map(integers, bounds))
 
 
+@rule("roll")
+def roll(out: Value, x: Value, shifts: Sequence[int], axes: Sequence[int]) -> Value:
+    for shift, axis in zip(shifts, axes, strict=True):
+        x = apply("Gather", x, np.roll(np.arange(out.shape[axis] or 0), shift), axis=axis)
+    return x
+
+
 @rule("select")
 def select(out: Value, x: Value, axis: int, index: int) -> Value:
     if x.shape[axis] == 1:
@@ -86,6 +95,8 @@ def select(out: Value, x: Value, axis: int, index: int) -> Value:
 
 @rule("index_select")
 def index_select(out: Value, x: Value, axis: int, indices: Value) -> Value:
+    if indices.array is not None and indices.array.tolist() == [*range(x.shape[axis] or 0)]:
+        return x
     return apply("Gather", x, indices, axis=axis)
 
 

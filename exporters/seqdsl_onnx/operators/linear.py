@@ -25,4 +25,6 @@ def product(out: Value, a: Value, b: Value) -> Value:
 
 @rule("bmm")
 def products(out: Value, a: Value, b: Value) -> Value:
+    if (spread := a.made_by("Expand")) and spread.source.shape == a.shape[1:]:
+        a = spread.source  # MatMul broadcasts, without a copy for each member.
     return apply("MatMul", a, b)
