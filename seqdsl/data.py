@@ -122,6 +122,8 @@ class Table(Source):
     """Treatments that override what is inferred, for targets too."""
     numbers: Number | None = None
     """The treatment of every column that is inferred to hold numbers."""
+    weigh_columns: bool = False
+    """Whether to learn a factor for each column, so that those which tell little can fade."""
     missing: Cell | Sequence[Cell] | Mapping[ColumnKey, Cell | Sequence[Cell]] = ()
     """Extra spellings of missing, for the whole table or per column."""
     names: Sequence[str] | None = None

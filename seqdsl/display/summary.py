@@ -28,6 +28,7 @@ def summarise(checked: Checked, schema: Schema | None) -> dict[str, Any]:
     embedded = sum(len(column.shares) * (column.dimensions or 0) for column in categories)
     for each in (e for column in (schema.numbers if schema else ()) for e in column.embeddings):
         embedded += each.size * (each.dimensions + 2)
+    embedded += len(schema.features) if schema and schema.weighs_columns else 0
     total = embedded + sum(layer["parameters"] or 0 for layer in layers)
     frozen = sum(
         prod(weight.shape)

@@ -91,6 +91,7 @@ class Draft:
             categories=tuple(column for column in columns if isinstance(column, CategoryColumn)),
             targets=tuple(targets),
             layout=tuple(self.records.names or ()),
+            weighs_columns=self.table.weigh_columns,
         )
 
     def reading(self, earlier: Schema) -> Schema:

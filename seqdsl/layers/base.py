@@ -19,8 +19,12 @@ class Weight(NamedTuple):
     initializer: Initializer
     regularizer: Regularizer | None = None
     trainable: bool = True
-    stacked: int = 0
-    """How many of its first axes count an ensemble's members, which are drawn one by one."""
+    penalties: tuple[tuple[float, ...], ...] = ()
+    """For each first axis that counts an ensemble's members, the factors of their penalties."""
+
+    @property
+    def stacked(self) -> int:
+        return len(self.penalties)
 
 
 class DefaultName(str):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from functools import reduce
+from itertools import cycle, islice
 from typing import Annotated
 
 from seqdsl.activations import Function
@@ -11,7 +12,7 @@ from seqdsl.initializers import GlorotUniform, Zeros
 from seqdsl.layers.base import Input, Layer, Sizes, Tensor, Weight
 from seqdsl.layers.graph import MOST_CALLS, Graph
 from seqdsl.spec.shapes import Shapes, infer_shapes
-from seqdsl.vocabulary.values import Count, Rule, Spliced
+from seqdsl.vocabulary.values import Count, NonNegative, Rule, Spliced
 from seqdsl.vocabulary.word import Word
 
 _DEEPEST = 3
@@ -86,10 +87,28 @@ class Ensemble(Block):
 
     members: Count = 4
     """How many copies there are. They train side by side, in one step."""
+    _: KW_ONLY
+    penalties: Sequence[NonNegative] = (1,)
+    """Factors on the regularizers of the chain's weights. The members take them in turn."""
+    noise: Sequence[NonNegative] = (1,)
+    """Likewise, factors on the `stddev` of its GaussianNoise and RowMixing layers."""
+
+    def for_each_member(self, factors: Sequence[float]) -> tuple[float, ...]:
+        return tuple(islice(cycle(factors), self.members))
+
+    def problems(self) -> Iterator[Problem]:
+        yield from super().problems()
+        for name in ("penalties", "noise"):
+            if not 1 <= (count := len(getattr(self, name))) <= self.members:
+                message = f"{name} has {count} factors for {self.members} members"
+                yield Problem(message, "give at least one, and at most one each", self, name)
 
     def declare_weights(self, *shapes: Sizes) -> dict[str, Weight]:
         return {
-            name: weight._replace(shape=(self.members, *weight.shape), stacked=weight.stacked + 1)
+            name: weight._replace(
+                shape=(self.members, *weight.shape),
+                penalties=(self.for_each_member(self.penalties), *weight.penalties),
+            )
             for name, weight in super().declare_weights(*shapes).items()
         }
 

@@ -16,3 +16,10 @@ class GaussianNoise(Transparent):
 
     stddev: NonNegative
     """The noise's standard deviation."""
+
+
+class RowMixing(Transparent):
+    """Moves each row part of the way to another of its batch during training. Its target stays."""
+
+    stddev: NonNegative
+    """The part is the size of a normal number with this standard deviation."""

@@ -5,7 +5,7 @@ Python branch on data, no `.item()`, no random operator, and no operator that mu
 """
 
 from collections.abc import Mapping, Sequence
-from functools import singledispatch
+from functools import reduce, singledispatch
 from math import prod
 from typing import Any, NamedTuple
 
@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
 from seqdsl.errors import InputError
-from seqdsl.layers.base import Layer, Sizes
+from seqdsl.layers.base import Layer, Sizes, Weight
 
 
 class Noise(NamedTuple):
@@ -44,6 +44,8 @@ class Module(nn.Module):
         for name, weight in self.declared.items():
             values = torch.from_numpy(np.zeros(weight.shape, np.float32))
             setattr(self, name, nn.Parameter(values) if weight.trainable else nn.Buffer(values))
+            if weight.penalties:
+                setattr(self, f"{name}_shares", nn.Buffer(_shares(weight), persistent=False))
 
     def noises(self, shape: Sizes) -> list[Noise]:
         """What `forward` takes after its input, for rows of this shape."""
@@ -74,6 +76,14 @@ class Module(nn.Module):
 
     def set_weights(self, arrays: Sequence[ArrayLike]) -> None:
         copy_in(self.named_weights(), arrays)
+
+
+def _shares(weight: Weight) -> Tensor:
+    """An ensemble's loss is the mean over its members, and so is their penalty."""
+    shares = reduce(np.multiply.outer, [np.divide(each, len(each)) for each in weight.penalties])
+    return (
+        torch.tensor(shares).float().view(*shares.shape, *[1] * (len(weight.shape) - shares.ndim))
+    )
 
 
 @singledispatch

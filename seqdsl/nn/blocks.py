@@ -10,7 +10,7 @@ from torch.func import functional_call, vmap
 from seqdsl import layers
 from seqdsl.layers.base import Sizes
 from seqdsl.layers.blocks import Block as Declaration
-from seqdsl.nn.base import Module, Noise, module_for
+from seqdsl.nn.base import Module, Noise, along, module_for
 from seqdsl.nn.network import Network
 
 
@@ -74,6 +74,8 @@ class Ensemble(Block):
     def __init__(self, layer: layers.Ensemble, shapes: Sequence[Sizes]) -> None:
         super().__init__(layer, shapes)
         self.inner_size *= layer.members
+        factors = torch.tensor(layer.for_each_member(layer.noise)).float()
+        self.noise_factors = nn.Buffer(factors, persistent=False)
 
     def noises(self, shape: Sizes) -> list[Noise]:
         inner = super().noises(shape)
@@ -89,14 +91,20 @@ class Ensemble(Block):
     def for_loss(self, logits: bool, *given: Tensor) -> tuple[Tensor, Tensor]:
         """Each member's own, `[N, members, ...]`, and their mean."""
         members, (x, *noise) = self.layer.members, given
+        if self.training and not noise:  # As a plain torch module, outside `fit`.
+            noise = [each.draw((len(x),), x.device, None) for each in self.noises(x.shape[1:])]
         # Noise is alike everywhere, so its axes can be relabelled instead of moved.
         noise = [each.reshape(members, len(x), *each.shape[2:]) for each in noise]
+        noise = [
+            each * along(self.noise_factors, 0, each) if each.is_floating_point() else each
+            for each in noise
+        ]
 
         def member(weights: list[Tensor], *given: Tensor) -> tuple[Tensor, Tensor]:
             raw, y = self.run(logits, weights, *given)
             return raw if logits else y, y
 
-        raw, y = vmap(member, randomness="different")(
+        raw, y = vmap(member)(
             list(self.named_weights().values()), x.expand(members, *x.shape), *noise
         )
         return torch.transpose(raw, 0, 1), y.mean(0)

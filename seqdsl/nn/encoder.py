@@ -1,7 +1,7 @@
 """Joins a table's scaled numbers and category slots into the row that the first layer reads."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress, count
 
 import numpy as np
@@ -12,7 +12,9 @@ from torch import Tensor, nn
 from seqdsl.initializers import RandomUniform
 from seqdsl.nn.initializers import first_values
 from seqdsl.nn.number_embeddings import Periodic, PiecewiseLinear
-from seqdsl.runtime.schema import CategoryColumn, Schema
+from seqdsl.runtime.schema import CategoryColumn, NumberEmbedding, Schema
+
+_FACTORS_PACE = 3  # They must settle before the first layer has learnt a weak column's noise.
 
 
 class OneHot(nn.Module):
@@ -45,6 +47,18 @@ def _with_average(vectors: Tensor, shares: Tensor) -> Tensor:
     return torch.cat([vectors, shares @ vectors.detach()])
 
 
+class ColumnFactors(nn.Module):
+    """One factor for all the values that a column becomes. `owners` has each value's column."""
+
+    def __init__(self, owners: Sequence[int]) -> None:
+        super().__init__()
+        self.owners = nn.Buffer(torch.tensor(owners), persistent=False)
+        self.changes = nn.Parameter(torch.zeros(max(owners) + 1, 1))
+
+    def forward(self, row: Tensor) -> Tensor:
+        return row * F.embedding(self.owners, self.changes * _FACTORS_PACE + 1).flatten()
+
+
 class Encoder(nn.Module):
     """Numbers, one-hot categories, then embedded numbers and categories. Arrays pass through."""
 
@@ -64,9 +78,11 @@ class Encoder(nn.Module):
             for each, columns in alike.items()
         ]
         self.of_categories = [Embedded(c, rng) for c in schema.categories if c.dimensions]
-        self.learnt = nn.ModuleList([*self.of_numbers, *self.of_categories])
+        self._embedding = [*self.of_numbers, *self.of_categories]
+        self._factors = [ColumnFactors(_owners(schema, alike))] if schema.weighs_columns else []
+        self.learnt = nn.ModuleList([*self._embedding, *self._factors])
         has_fixed = self.has_numbers or bool(self.one_hot)
-        self.prepared_count = len(schema.arrays) or has_fixed + len(self.learnt)
+        self.prepared_count = len(schema.arrays) or has_fixed + len(self._embedding)
         self.expansion = sum(each.size * len(columns) for each, columns in alike.items())
         """How many values a row's numbers become on the way to their embeddings."""
 
@@ -97,8 +113,24 @@ class Encoder(nn.Module):
     def forward(self, prepared: Sequence[Tensor]) -> Sequence[Tensor]:
         if not self.learnt:
             return prepared
-        fixed, given = prepared[: -len(self.learnt)], prepared[-len(self.learnt) :]
-        return _joined([*fixed, *(embed(x) for embed, x in zip(self.learnt, given, strict=True))])
+        fixed = len(prepared) - len(self._embedding)
+        pairs = zip(self._embedding, prepared[fixed:], strict=True)
+        (row,) = _joined([*prepared[:fixed], *(embed(x) for embed, x in pairs)])
+        return [self._factors[0](row) if self._factors else row]
+
+
+def _owners(schema: Schema, embedded: Mapping[NumberEmbedding, list[int]]) -> list[int]:
+    """For each value of the encoded row, its column, counting the numbers and then the rest."""
+    numbers = list(enumerate(schema.numbers))
+    categories = list(enumerate(schema.categories, len(numbers)))
+    widths = [
+        *((n, 1) for n, _ in numbers),
+        *((n, 2 * len(column.cycles)) for n, column in numbers),
+        *((n, len(column.shares)) for n, column in categories if not column.dimensions),
+        *((n, each.dimensions) for each, columns in embedded.items() for n in columns),
+        *((n, column.dimensions) for n, column in categories if column.dimensions),
+    ]
+    return [n for n, width in widths for _ in range(width)]
 
 
 def _joined(parts: list[Tensor]) -> list[Tensor]:

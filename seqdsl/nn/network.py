@@ -65,7 +65,7 @@ class Network(nn.Module):
             else:
                 y = module(*given)
             if regularizer := getattr(module.layer, "activity_regularizer", None):
-                done.penalties.append(_penalty(regularizer, y, len(y)))
+                done.penalties.append(_penalty(regularizer, y, 1 / len(y)))
             done.values.append(y)
         return done
 
@@ -91,9 +91,8 @@ class Network(nn.Module):
 
     def weight_penalties(self) -> list[Tensor]:
         return [
-            # An ensemble's loss is the mean over its members, and so is their penalty.
             _penalty(
-                weight.regularizer, getattr(module, name), prod(weight.shape[: weight.stacked])
+                weight.regularizer, getattr(module, name), getattr(module, f"{name}_shares", 1)
             )
             for _, module in self.parts()
             for name, weight in module.declared.items()
@@ -123,8 +122,15 @@ def _first(weight: Weight, rng: np.random.Generator) -> Any:
     return np.reshape(drawn, weight.shape)
 
 
-def _penalty(regularizer: Regularizer, x: Tensor, shared_by: int) -> Tensor:
-    l1, l2 = (float(getattr(regularizer, name, 0.0)) / shared_by for name in ("l1", "l2"))
+def _penalty(regularizer: Regularizer, x: Tensor, shares: Tensor | float) -> Tensor:
+    """`shares` is what each part of `x` counts for."""
+
+    def total(terms: Tensor, factor: float) -> Tensor:
+        if isinstance(shares, Tensor):
+            return (terms * (shares * factor)).sum()
+        return terms.sum() * (shares * factor)
+
+    l1, l2 = (float(getattr(regularizer, name, 0.0)) for name in ("l1", "l2"))
     if l1 and l2:
-        return l1 * x.abs().sum() + l2 * x.square().sum()
-    return l1 * x.abs().sum() if l1 else l2 * x.square().sum()
+        return total(x.abs(), l1) + total(x.square(), l2)
+    return total(x.abs(), l1) if l1 else total(x.square(), l2)

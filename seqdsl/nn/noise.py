@@ -15,7 +15,7 @@ class Noisy(Module):
         if not self.training:
             return x
         if noise is None:  # As a plain torch module, outside `fit`.
-            noise = self.noises(tuple(x.shape))[0].draw((), x.device, None)
+            noise = self.noises(x.shape[1:])[0].draw((len(x),), x.device, None)
         return self.disturb(x, noise)
 
 
@@ -43,3 +43,16 @@ class GaussianNoise(Noisy):
 
     def disturb(self, x: Tensor, noise: Tensor) -> Tensor:
         return x + noise * self.layer.stddev
+
+
+@module_for.register(layers.RowMixing)
+class RowMixing(Noisy):
+    """`x + |stddev * noise| * (the row before - x)`: mixup (Zhang et al., 2018) of inputs alone."""
+
+    layer: layers.RowMixing
+
+    def noises(self, shape: Sizes) -> list[Noise]:
+        return [Noise((1,) * len(shape), None)]
+
+    def disturb(self, x: Tensor, noise: Tensor) -> Tensor:
+        return x + (noise.abs() * self.layer.stddev) * (x.roll(1, 0) - x)

@@ -138,6 +138,7 @@ class Schema:
     layout: tuple[str, ...] = ()
     """Every column of the training table in order, which is how rows without names are read."""
     uncertainty: tuple[Uncertainty, ...] = ()
+    weighs_columns: bool = False
 
     @property
     def number_width(self) -> int:
@@ -212,6 +213,7 @@ class Schema:
             read(Target, "targets"),
             tuple(data["layout"]),
             read(Uncertainty, "uncertainty"),
+            data.get("weighs_columns", False),
         )
 
 

@@ -5,6 +5,7 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from seqdsl import *
 from tests.drawing import close
@@ -13,14 +14,16 @@ DRAWS = np.random.default_rng(0)
 X, Y = DRAWS.normal(size=(100, 3)), DRAWS.integers(2, size=100)
 
 
-def chain():
-    return [Dense(4, "tanh", kernel_regularizer=L1(0.01)), Dense(1, "sigmoid")]
+def chain(strength=1):
+    penalty = L1L2(0.01 * strength, 0.02 * strength)
+    return [Dense(4, "tanh", kernel_regularizer=penalty), Dense(1, "sigmoid")]
 
 
 @pytest.mark.parametrize("engine", ["auto", "eager"])
-def test_an_ensembles_members_train_as_they_would_alone(engine):
-    ensemble = Sequential([Input(3), Ensemble(chain(), members=3)])
-    members = [Sequential([Input(3), *chain()]) for _ in range(3)]
+@pytest.mark.parametrize(("factors", "own"), [([1], [1, 1, 1]), ([0.2, 3], [0.2, 3, 0.2])])
+def test_an_ensembles_members_train_as_they_would_alone(engine, factors, own):
+    ensemble = Sequential([Input(3), Ensemble(chain(), members=3, penalties=factors)])
+    members = [Sequential([Input(3), *chain(strength)]) for strength in own]
     for number, member in enumerate(members):
         member.set_weights([stacked[number] for stacked in ensemble.get_weights()])
     assert not np.allclose(members[0].predict(X), members[1].predict(X))
@@ -28,6 +31,33 @@ def test_an_ensembles_members_train_as_they_would_alone(engine):
         model.compile(SGD(0.3 if model is ensemble else 0.1), "bce")  # Its loss is their mean.
         model.fit(X, Y, 5, shuffle=False, verbose=0, engine=engine)
     close(ensemble.predict(X), np.mean([member.predict(X) for member in members], 0))
+
+
+def test_noise_factors_scale_each_members_noise():
+    noisy = Ensemble([GaussianNoise(0.5), Dense(1)], members=2, noise=[0, 3])
+    model, zeros = Sequential([Input(1), noisy]), np.zeros(50_000)
+    model.compile(SGD(0.0), "mse", metrics=[])
+    for kernels, spread in (([1, 0], 0), ([0, 1], 0.5 * 3 / 2)):
+        model.set_weights([np.reshape(kernels, (2, 1, 1)), np.zeros((2, 1))])
+        (loss,) = model.fit(zeros, zeros, 1000, verbose=0).history["loss"]
+        outside = model.to_torch().train()(torch.zeros(50_000, 1)).std().item()
+        assert (loss**0.5, outside) == pytest.approx((spread, spread), rel=0.03)
+
+
+@pytest.mark.parametrize("factors", [{"noise": []}, {"penalties": [1, 2, 3]}])
+def test_every_factor_needs_a_member(factors):
+    with pytest.raises(SeqdslError, match="factors for 2 members"):
+        Ensemble([Dense(1)], members=2, **factors)
+
+
+def test_row_mixing_moves_whole_rows_toward_their_neighbours():
+    module = Sequential([Input(3), RowMixing(0.2)]).to_torch()
+    rows = torch.from_numpy(np.random.default_rng(0).normal(size=(20_000, 3)))
+    parts = ((module.train()(rows) - rows) / (rows.roll(1, 0) - rows)).numpy()
+    close(parts, parts[:, [0, 0, 0]])
+    assert parts.min() >= 0
+    assert np.mean(parts**2) ** 0.5 == pytest.approx(0.2, rel=0.03)
+    assert module.eval()(rows).equal(rows)
 
 
 def test_residual_and_gated_blocks_are_their_formulas():
@@ -96,3 +126,30 @@ def test_an_embedding_lets_one_linear_layer_learn_a_wave(embedding, tmp_path):
     )
     assert np.std(Predictor(tmp_path).predict(frame)["prediction"] - frame["y"]) < 0.15
     close(load_model(tmp_path).predict(frame), model.predict(frame), 0)
+
+
+def test_a_columns_factor_scales_all_that_it_becomes_and_nothing_else(tmp_path):
+    draws = np.random.default_rng(0)
+    columns = {
+        "few": draws.choice([*"abc"], 300),
+        "x": draws.normal(size=300),
+        "day": pd.Timestamp("2020-01-01") + pd.to_timedelta(draws.integers(900, size=300), "D"),
+        "many": draws.choice([*"pqrst"], 300),
+        "z": draws.normal(size=300),
+    }
+    frame = pd.DataFrame(columns).assign(y=columns["x"])
+    treated = {"numbers": Number(embedding=[PiecewiseLinear(4), Periodic(2, dimensions=3)])}
+    table = Table(frame, "y", columns={"many": Category(2)}, weigh_columns=True, **treated)
+    model = Sequential([Dense(1)])
+    model.compile(Adam(0.01), "mse")
+    model.fit(table, epochs=2, verbose=0, device="cpu")
+    assert model.learner().about["engine"] == "onnxruntime"
+    *others, changes = model.get_weights()
+    assert changes.all()
+    model.save(tmp_path)
+    close(load_model(tmp_path).predict(frame), model.predict(frame), 0)
+    for kept, name in enumerate(["x", "day", "z", "few", "many"]):
+        model.set_weights([*others, np.where(np.arange(5)[:, None] == kept, 0, -1 / 3)])
+        answers = model.predict(frame)
+        assert answers.std() > 0
+        close(model.predict(frame.iloc[[0] * 300].assign(**{name: frame[name].values})), answers)
