@@ -15,7 +15,7 @@ _RARE_SHARE = 0.1
 def write_recipe(found: Profile, source: str, preset: Preset) -> str:
     target = found.schema.targets[0]
     classes = len(target.classes)
-    sizes = size_for(found.rows, found.shares, found.noise, preset)
+    sizes = size_for(found.rows, len(found.schema.features), found.shares, found.noise, preset)
     what = f"one of {classes:,} classes" if classes else "a number"
     lines = [
         f"# Predicts {write_value(target.name)}, {what}. Sized for {found.rows:,} rows.",
@@ -44,21 +44,27 @@ def _data(found: Profile, source: str, sizes: Sizes) -> Iterator[str]:
         pairs = ", ".join(f"{write_value(name)}: {each}" for name, each in treatments)
         yield f"    columns={{{pairs}}},  # written as numbers, but no quantities"
     if numbers:
-        embeddings = [f"PiecewiseLinear({sizes.bins}, dimensions=4)"] * (
-            len(numbers) <= _MOST_PIECEWISE
-        )
-        embeddings += [f"Periodic(sigma={sizes.sigma}, dimensions=4)"] * (
-            len(numbers) <= _MOST_PERIODIC
-        )
-        yield "    # Outliers are tamed, and embeddings let the network learn steps as trees do."
-        yield "    numbers=Number("
-        yield '        scale="quantile",' if sizes.ranked else '        scale="robust", clip=3,'
-        yield f"        embedding=[{', '.join(embeddings)}],"
-        yield "    ),"
+        yield from _numbers(len(numbers), sizes)
+    if sizes.weighs_columns:
+        yield "    weigh_columns=True,  # lets columns that tell little fade"
     if dated := next((column.name for column in numbers if column.date), None):
         yield f"    # order_by={write_value(dated)},  # to validate on the latest rows"
     yield "    # test_split=0.2,  # for a test; or run: seqdsl train SPEC --folds 5"
     yield ")"
+
+
+def _numbers(count: int, sizes: Sizes) -> Iterator[str]:
+    scaling = f'scale="{"quantile" if sizes.ranked else "robust"}"'
+    scaling += f", clip={sizes.clip}" if sizes.clip else ""
+    if not sizes.bins or count > _MOST_PIECEWISE:
+        yield f"    numbers=Number({scaling}),  # tames outliers"
+        return
+    periodic = f", Periodic(sigma={sizes.sigma}, dimensions=4)" if count <= _MOST_PERIODIC else ""
+    yield "    # Outliers are tamed, and embeddings let the network learn steps as trees do."
+    yield "    numbers=Number("
+    yield f"        {scaling},"
+    yield f"        embedding=[PiecewiseLinear({sizes.bins}, dimensions=4){periodic}],"
+    yield "    ),"
 
 
 def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
@@ -68,13 +74,18 @@ def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
     last = endings.get(classes, f'Dense({classes}, activation="softmax")')
     sparse = f"kernel_regularizer=L1({sizes.sparsity / math.sqrt(rows):.1e})"
     yield f"# {sizes.members} networks train side by side, and their answers are averaged."
+    if sizes.bold_share:
+        yield "# Half are bold and half are held back, as no one setting suits every table."
     yield "model = Sequential(["
     yield "    Ensemble(["
+    if sizes.bold_share:
+        yield "        RowMixing(0.3),"
     yield f"        {dense}, {sparse}){dropout},"
     middle = f"Gated({sizes.width}){dropout}" if sizes.gated else f"Repeat([{dense}){dropout}], 2)"
     yield f"        {middle},"
     yield f"        {last},"
-    yield f"    ], members={sizes.members}),"
+    unlike = f", penalties=[{sizes.bold_share}, 1], noise=[0, 1]" if sizes.bold_share else ""
+    yield f"    ], members={sizes.members}{unlike}),"
     yield "])"
 
 
