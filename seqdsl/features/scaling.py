@@ -71,7 +71,8 @@ def _ranked(columns: Columns, scaled: Value) -> Value:
     past = apply("Mul", apply("Sub", apply("Unsqueeze", scaled, integers(2)), starts), slopes)
     risen = apply("Mul", apply("Clip", past, np.float32(0), np.float32(1)), rises)
     ranked = apply("Add", apply("ReduceSum", risen, integers(2), keepdims=0), lowest)
-    return apply("Where", np.array([bool(column.knots) for column in columns]), ranked, scaled)
+    is_ranked = np.array([bool(column.knots) for column in columns])
+    return ranked if is_ranked.all() else apply("Where", is_ranked, ranked, scaled)
 
 
 def _cycles(columns: Columns, raw: Value) -> Value:

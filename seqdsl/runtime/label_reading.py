@@ -74,6 +74,8 @@ class CategoryReader(LabelFinder):
         super().__init__({text: texts[slot] for text, slot in column.slots.items()} | declared)
 
     def read(self, value: Any) -> str:
+        if value is None or (type(value) is float and value != value):
+            return ""
         if (label := self.find_or_equate(value)) is not None:
             return label
         missing = label_key(value) in MISSING_LABELS or tidy(value) in LABEL_OR_MISSING

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from seqdsl.errors import InputError, SeqdslError
 from seqdsl.runtime.chunks import GPU_ROWS, run_in_chunks
 from seqdsl.runtime.metadata import Metadata, read_metadata
-from seqdsl.runtime.one_record import RecordBuffers
+from seqdsl.runtime.one_record import record_buffers
 from seqdsl.runtime.reader import Feeds, RecordReader, Tally
 from seqdsl.runtime.schema import Label
 from seqdsl.runtime.sessions import available_cores, open_session, unchecked_run
@@ -56,7 +56,7 @@ class Predictor:
         self.schema = self.metadata.schema
         self._reader = RecordReader(self.schema, strict)
         is_plain = not (strict or self.schema.arrays)
-        self._buffers = RecordBuffers(self._reader, self._session) if is_plain else None
+        self._buffers = record_buffers(self._reader, self._session) if is_plain else None
         self._outputs = [output.name for output in self._session.get_outputs()]
         classes = {self.schema.output_names(t)[1]: t.classes for t in self.schema.targets}
         self._output_classes = [(name, classes.get(name)) for name in self._outputs]

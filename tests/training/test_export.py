@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 
 import numpy as np
 import onnx
@@ -143,14 +144,17 @@ def test_many_categories_are_looked_up_together(tmp_path):
     assert predictor.predict(later[:0])["probabilities"].shape == (0, 3)
 
 
-@pytest.mark.parametrize("width", [1, 20, 70])
-def test_records_of_numbers_score_as_in_a_batch_from_any_thread(width, tmp_path):
-    draws = np.random.default_rng(0)
-    frame = pd.DataFrame(draws.normal(size=(200, width))).add_prefix("x")
+@pytest.mark.parametrize(("numbers", "categories"), [(1, 0), (20, 0), (70, 12), (8, 8), (0, 14)])
+def test_wide_records_score_as_in_a_batch_from_any_thread(numbers, categories, tmp_path):
+    draws, labels = np.random.default_rng(0), ["a", "Köln", "東京", "long " * 40 + "label"]
+    frame = pd.DataFrame(draws.normal(size=(200, numbers))).add_prefix("x")
+    frame = frame.assign(**{f"c{n}": draws.choice(labels, 200) for n in range(categories)})
     model = fitted(Table(frame.assign(y=draws.choice([*"xyz"], 200)), "y"))
-    predictor = predictor_of(model, tmp_path)
+    predictor, records = predictor_of(model, tmp_path), frame.to_dict("records")
+    for record, odd in zip(records[::3], cycle([None, np.nan, "unseen", " A "])):
+        record["c0"] = odd
     with ThreadPoolExecutor(4) as pool:
-        answers = list(pool.map(predictor.predict_one, frame.to_dict("records")))
-    batch = predictor.predict(frame)
+        answers = list(pool.map(predictor.predict_one, records))
+    batch = predictor.predict(records)
     assert [each["prediction"] for each in answers] == batch["prediction"].tolist()
     close(np.array([[*each["probabilities"].values()] for each in answers]), batch["probabilities"])
