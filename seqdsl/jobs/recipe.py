@@ -8,7 +8,7 @@ from seqdsl.jobs.sizing import Preset, Sizes, size_for
 from seqdsl.vocabulary.word import write_value
 
 # Past these many number columns, their embeddings would outgrow the network.
-_MOST_PERIODIC, _MOST_PIECEWISE = 100, 400
+_MOST_PERIODIC, _MOST_PIECEWISE = 50, 400
 _RARE_SHARE = 0.1
 
 

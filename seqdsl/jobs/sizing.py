@@ -92,11 +92,11 @@ def _for_few_rows(sizes: Sizes, columns: int, classes: int, noise: float) -> Siz
     sizes = replace(sizes, bins=32, keeps_best=False)
     if noise > 0.4:  # Where errors are this large they may be skewed, and Huber's loss biased.
         return replace(sizes, dropout=0.1, rate=0.005, decay=1.5, sparsity=0.03)
-    sizes = replace(sizes, members=4, rate=0.01, decay=min(columns / 60, 1.4), bend=0.25)
+    sizes = replace(sizes, members=4, epochs=64, rate=0.01, decay=min(columns / 60, 1.4), bend=0.25)
     if columns < _WIDE:
-        return replace(sizes, epochs=64, sigma=0.3, sparsity=0.16, bold_share=0.06)
+        return replace(sizes, members=6, rate=0.007, sigma=0.3, sparsity=0.12, bold_share=0.08)
     # Many columns that are all extreme at once would add up to a wild answer.
-    return replace(sizes, epochs=32, sparsity=0.05, clip=2, bins=0)
+    return replace(sizes, sparsity=0.05, clip=2, bins=0)
 
 
 def _for_noisy_classes(sizes: Sizes, rows: int, shares: Sequence[float], noise: float) -> Sizes:
