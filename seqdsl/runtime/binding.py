@@ -44,8 +44,9 @@ class BoundRow:
 
     def __init__(self, session: Any, numbers: Feeds, texts: Texts) -> None:
         self._session, self._binding, self._texts = session, session.io_binding(), texts
+        self._kept_alive = list(numbers.values())
         for name, buffer in numbers.items():
-            self._binding.bind_cpu_input(name, buffer)
+            self._binding.bind_input(name, "cpu", 0, buffer.dtype, buffer.shape, buffer.ctypes.data)
         for output in session.get_outputs():
             self._binding.bind_output(output.name)
 

@@ -31,7 +31,7 @@ def table():
     model.compile(
         SGD(momentum=0.9), ["huber", "categorical_crossentropy"], metrics=[["r2"], ["f1"]]
     )
-    data = Table(FRAME, ["size", "kind"], columns={"size": Number("log")})
+    data = Table(FRAME, ["size", "kind"], columns={"size": Number("log")}, weigh_columns=True)
     return model, {"x": data, "validation_split": 0.1, "callbacks": [ReduceLROnPlateau(patience=0)]}
 
 
@@ -44,7 +44,9 @@ def images():
 
 
 def noisy():
-    model = Sequential([GaussianNoise(0.1), Dense(32, "relu"), Dropout(0.2), Dense(1, "sigmoid")])
+    chain = [RowMixing(0.1), Dense(32, "relu", kernel_regularizer=L1(1e-4)), Dropout(0.2)]
+    members = Ensemble([*chain, Dense(1, "sigmoid")], 2, penalties=[0.1, 1], noise=[0, 1])
+    model = Sequential([GaussianNoise(0.1), members])
     model.compile(Adam(0.01), "binary_crossentropy", metrics=["accuracy"])
     return model, {"x": X, "y": X[:, 0] > 0}
 
