@@ -45,7 +45,7 @@ def describe_number(column: NumberColumn) -> str:
         return f"a trend{', and waves for the ' * bool(waves)}{', '.join(waves)}"
     steps = ["by rank" if column.knots else _scaling(column)]
     steps += [f"within {column.clip:g}"] if column.clip else []
-    steps += [f"{each.kind} in {each.dimensions}" for each in column.embeddings]
+    steps += [f"{each.kind} embedding of {each.dimensions}" for each in column.embeddings]
     return f"{', '.join(steps)}; missing{codes} is {column.fill:.6g}"
 
 

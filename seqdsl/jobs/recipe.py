@@ -10,6 +10,7 @@ from seqdsl.vocabulary.word import write_value
 # Past these many number columns, their embeddings would outgrow the network.
 _MOST_PERIODIC, _MOST_PIECEWISE = 50, 400
 _RARE_SHARE = 0.1
+_CALIBRATE = "    calibrate=True,  # corrects probabilities that are too sure or unsure"
 
 
 def write_recipe(found: Profile, source: str, preset: Preset) -> str:
@@ -42,7 +43,7 @@ def _data(found: Profile, source: str, sizes: Sizes) -> Iterator[str]:
         yield "    ],"
     if treatments := [*(table.columns or {}).items(), *found.treatments.items()]:
         pairs = ", ".join(f"{write_value(name)}: {each}" for name, each in treatments)
-        yield f"    columns={{{pairs}}},  # written as numbers, but no quantities"
+        yield f"    columns={{{pairs}}},  # written as numbers, but not quantities"
     if numbers:
         yield from _numbers(len(numbers), sizes)
     if sizes.weighs_columns:
@@ -75,16 +76,17 @@ def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
     sparse = f"kernel_regularizer=L1({sizes.sparsity / math.sqrt(rows):.1e})"
     yield f"# {sizes.members} networks train side by side, and their answers are averaged."
     if sizes.bold_share:
-        yield "# Half are bold and half are held back, as no one setting suits every table."
+        yield "# The last line makes every other one bolder, as no one setting suits all tables."
     yield "model = Sequential(["
     yield "    Ensemble(["
-    if sizes.bold_share:
-        yield "        RowMixing(0.3),"
+    if sizes.mixes_rows:
+        yield "        RowMixing(0.3),  # noise: each row moves toward another"
     yield f"        {dense}, {sparse}){dropout},"
     middle = f"Gated({sizes.width}){dropout}" if sizes.gated else f"Repeat([{dense}){dropout}], 2)"
     yield f"        {middle},"
     yield f"        {last},"
-    unlike = f", penalties=[{sizes.bold_share}, 1], noise=[0, 1]" if sizes.bold_share else ""
+    unlike = f", penalties=[{sizes.bold_share}, 1]" if sizes.bold_share else ""
+    unlike += ", noise=[0, 1]" if sizes.mixes_rows else ""
     yield f"    ], members={sizes.members}{unlike}),"
     yield "])"
 
@@ -117,7 +119,7 @@ def _training(found: Profile, classes: int, sizes: Sizes) -> Iterator[str]:
         if sizes.keeps_best:
             stopping = f'"val_{watched}", patience=epochs, restore_best_weights=True'
             yield f"    callbacks=[EarlyStopping({stopping})],"
-        yield "    calibrate=True," if classes else "    intervals=0.9,  # adds lower and upper"
+        yield _CALIBRATE if classes else "    intervals=0.9,  # adds lower and upper"
         if classes == 2 and min(found.shares) < _RARE_SHARE:
             yield '    # threshold="f1",  # one class is rare: this answers with it more often'
     if sizes.refit:

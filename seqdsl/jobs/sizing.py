@@ -29,7 +29,8 @@ class Sizes:
     """The first layer's L1 penalty, times the root of the number of rows."""
     sigma: float = 0.3
     bold_share: float | None = None
-    """Every other member gets this share of the penalty, and only the rest get mixed rows."""
+    """Every other member gets only this share of the penalty, and no mixed rows."""
+    mixes_rows: bool = False
     ranked: bool = False
     clip: float | None = None
     weighs_columns: bool = False
@@ -88,15 +89,16 @@ def _for_few_rows(sizes: Sizes, columns: int, classes: int, noise: float) -> Siz
     sizes = replace(sizes, members=8, width=64, epochs=25, sigma=0.1, ranked=True)
     if classes:
         sizes = replace(sizes, dropout=0.3, rate=0.002, decay=1.0, sparsity=0.015)
-        return replace(sizes, bold_share=0.2)
+        return replace(sizes, bold_share=0.2, mixes_rows=True)
     sizes = replace(sizes, bins=32, keeps_best=False)
     if noise > 0.4:  # Where errors are this large they may be skewed, and Huber's loss biased.
         return replace(sizes, dropout=0.1, rate=0.005, decay=1.5, sparsity=0.03)
     sizes = replace(sizes, members=4, epochs=64, rate=0.01, decay=min(columns / 60, 1.4), bend=0.25)
     if columns < _WIDE:
-        return replace(sizes, members=6, rate=0.007, sigma=0.3, sparsity=0.12, bold_share=0.08)
+        sizes = replace(sizes, members=6, rate=0.007, sigma=0.3)
+        return replace(sizes, sparsity=0.12, bold_share=0.08, mixes_rows=True)
     # Many columns that are all extreme at once would add up to a wild answer.
-    return replace(sizes, sparsity=0.05, clip=2, bins=0)
+    return replace(sizes, sparsity=0.075, bold_share=0.13, clip=3, bins=0)
 
 
 def _for_noisy_classes(sizes: Sizes, rows: int, shares: Sequence[float], noise: float) -> Sizes:
@@ -108,7 +110,7 @@ def _for_noisy_classes(sizes: Sizes, rows: int, shares: Sequence[float], noise: 
         sizes = replace(sizes, rate=0.012, dropout=0.05, sparsity=0.12 * entropy, bins=64)
         # A very rare class often lies in the tails, which a clip would flatten.
         clip = 2.5 if min(shares) > 0.05 else None
-        return replace(sizes, bold_share=0.3, weighs_columns=True, clip=clip)
+        return replace(sizes, bold_share=0.3, mixes_rows=True, weighs_columns=True, clip=clip)
     sizes = replace(sizes, epochs=min(sizes.epochs, 14), bins=max(sizes.bins, 48))
     sizes = replace(sizes, sparsity=0.03 * entropy, decay=min(6000 * noise**2 / rows, 1))
     return replace(sizes, dropout=0.15, rate=0.005, sigma=0.5)

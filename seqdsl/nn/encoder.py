@@ -14,6 +14,7 @@ from seqdsl.nn.initializers import first_values
 from seqdsl.nn.number_embeddings import Periodic, PiecewiseLinear
 from seqdsl.runtime.schema import CategoryColumn, NumberEmbedding, Schema
 
+# Stored weights depend on this.
 _FACTORS_PACE = 3  # They must settle before the first layer has learnt a weak column's noise.
 
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from seqdsl.runtime.schema import NumberEmbedding
 
 _MOST_ROWS_FOR_BINS = 200_000
+_NARROWEST_BIN = 1e-5
 
 
 class Embedding(nn.Module):
@@ -43,7 +44,7 @@ class PiecewiseLinear(Embedding):
             return
         sample = numbers[:: 1 + len(numbers) // _MOST_ROWS_FOR_BINS].numpy()
         for row, column in enumerate(self.columns.tolist()):
-            edges = torch.from_numpy(_edges(sample[:, column], self.starts.shape[1]))
+            edges = torch.from_numpy(_apart(_edges(sample[:, column], self.starts.shape[1])))
             self.starts[row, : len(edges) - 1] = edges[:-1]
             self.slopes[row, : len(edges) - 1] = 1 / edges.diff().clamp(min=1e-15)
 
@@ -81,3 +82,9 @@ def _edges(values: np.ndarray, bins: int) -> np.ndarray:
     reached = np.cumsum(counts)
     chosen = np.searchsorted(reached, np.linspace(0, reached[-1], bins + 1))
     return np.unique(distinct[np.minimum(chosen, len(distinct) - 1)])
+
+
+def _apart(edges: np.ndarray) -> np.ndarray:
+    """Scaling can round equal numbers differently, and a bin between those would magnify that."""
+    least = _NARROWEST_BIN * min(float(np.abs(edges).max()), 1)
+    return np.compress(np.append(True, np.diff(edges) > least), edges)

@@ -10,7 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from seqdsl.runtime.reader import Feeds
-from seqdsl.runtime.sessions import open_session
+from seqdsl.runtime.sessions import open_session, unchecked
 
 _FEWEST_INPUTS = 12  # Fetching bound outputs takes as long as converting these many inputs.
 _MOST_TEXTS = 512  # Each takes 50 µs to prepare.
@@ -29,7 +29,8 @@ class Texts:
             for name, text in zip(names, texts, strict=True)
         ]
         self._owner = open_session(ir_8 + opset_17 + _field(7, *constants_and_outputs), threads=1)
-        self.tensors = dict(zip(texts, self._owner.run_with_ort_values(names, {}), strict=True))
+        tensors = map(unchecked, self._owner.run_with_ort_values(names, {}))
+        self.tensors = dict(zip(texts, tensors, strict=True))
 
 
 def texts_worth_binding(session: Any, texts: Collection[str]) -> Texts | None:
@@ -43,21 +44,22 @@ class BoundRow:
     """It reads `numbers` in their own memory, and is told each label."""
 
     def __init__(self, session: Any, numbers: Feeds, texts: Texts) -> None:
-        self._session, self._binding, self._texts = session, session.io_binding(), texts
-        self._kept_alive = list(numbers.values())
+        binding = session.io_binding()
         for name, buffer in numbers.items():
-            self._binding.bind_input(name, "cpu", 0, buffer.dtype, buffer.shape, buffer.ctypes.data)
+            binding.bind_input(name, "cpu", 0, buffer.dtype, buffer.shape, buffer.ctypes.data)
         for output in session.get_outputs():
-            self._binding.bind_output(output.name)
+            binding.bind_output(output.name)
+        self._session, self._binding, self._texts = unchecked(session), unchecked(binding), texts
+        self._outputs, self._kept_alive = range(len(session.get_outputs())), [*numbers.values()]
 
     def setter(self, name: str) -> Callable[[str], None]:
         bind, tensors = self._binding.bind_ortvalue_input, self._texts.tensors
         return lambda label: bind(name, tensors[label])
 
     def run(self) -> list[NDArray[Any]]:
-        self._session.run_with_iobinding(self._binding)
-        # Not copy_outputs_to_cpu, which crashes on text.
-        return [output.numpy() for output in self._binding.get_outputs()]
+        self._session.run_with_iobinding(self._binding, None)
+        outputs = self._binding.get_outputs()  # Not copy_outputs_to_cpu, which crashes on text.
+        return [outputs[n].numpy() for n in self._outputs]
 
 
 def _field(number: int, *parts: bytes) -> bytes:

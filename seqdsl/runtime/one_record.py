@@ -16,7 +16,7 @@ from seqdsl.runtime.dates import moments
 from seqdsl.runtime.label_reading import NESTED, UNSEEN
 from seqdsl.runtime.reader import Feeds, RecordReader
 from seqdsl.runtime.schema import PACKED_INPUT, NumberColumn
-from seqdsl.runtime.sessions import unchecked_run
+from seqdsl.runtime.sessions import unchecked
 
 Run = Callable[[], list[NDArray[Any]]]
 
@@ -50,7 +50,7 @@ class RecordBuffers(threading.local):
             numbers.data,
             held,
             categories,
-            bound.run if bound else partial(unchecked_run(session), outputs, feeds, None),
+            bound.run if bound else partial(unchecked(session).run, outputs, feeds, None),
         )
 
     def fill(self, record: Mapping[str, Any]) -> Run | None:

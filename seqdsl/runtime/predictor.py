@@ -18,7 +18,7 @@ from seqdsl.runtime.metadata import Metadata, read_metadata
 from seqdsl.runtime.one_record import record_buffers
 from seqdsl.runtime.reader import Feeds, RecordReader, Tally
 from seqdsl.runtime.schema import Label
-from seqdsl.runtime.sessions import available_cores, open_session, unchecked_run
+from seqdsl.runtime.sessions import available_cores, open_session, unchecked
 from seqdsl.runtime.soundness import describes
 
 MODEL_FILE = "model.onnx"
@@ -61,7 +61,7 @@ class Predictor:
         classes = {self.schema.output_names(t)[1]: t.classes for t in self.schema.targets}
         self._output_classes = [(name, classes.get(name)) for name in self._outputs]
         self._only_classes = classes.get("probabilities")
-        self._run = unchecked_run(self._session)
+        self._run = unchecked(self._session).run
 
     def __reduce__(self) -> tuple[Any, ...]:
         again = partial(Predictor, device=self._device, threads=self._threads, strict=self._strict)

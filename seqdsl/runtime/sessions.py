@@ -12,9 +12,10 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime  # noqa: E402
 
-__all__ = ["available_cores", "onnxruntime", "open_session", "unchecked_run"]
+__all__ = ["available_cores", "onnxruntime", "open_session", "unchecked"]
 
 _CUDA = "CUDAExecutionProvider"
+_INNER = ("_sess", "_iobinding", "_ortvalue")
 _ERRORS_ONLY, _FATAL_ONLY = 3, 4
 
 
@@ -40,9 +41,9 @@ def open_session(model: bytes, *, threads: int | None = None, device: str = "cpu
     return _open(model, options, [])
 
 
-def unchecked_run(session: Any) -> Any:
-    """The inner session skips checks in Python that cost as much as a small network."""
-    return getattr(session, "_sess", session).run
+def unchecked(wrapper: Any) -> Any:
+    """What a session, binding or value wraps. Their checks cost as much as a small network."""
+    return next(getattr(wrapper, name) for name in _INNER if hasattr(wrapper, name))
 
 
 def _open(model: bytes, options: Any, providers: list[Any]) -> Any:

@@ -8,6 +8,8 @@ import pytest
 import torch
 
 from seqdsl import *
+from seqdsl.nn import number_embeddings
+from seqdsl.runtime.schema import NumberEmbedding
 from tests.drawing import close
 
 DRAWS = np.random.default_rng(0)
@@ -153,3 +155,27 @@ def test_a_columns_factor_scales_all_that_it_becomes_and_nothing_else(tmp_path):
         answers = model.predict(frame)
         assert answers.std() > 0
         close(model.predict(frame.iloc[[0] * 300].assign(**{name: frame[name].values})), answers)
+
+
+def test_no_bin_lies_between_two_roundings_of_one_number():
+    declared, tied = NumberEmbedding("piecewise", 8, 1), np.float32(-0.01)
+    twins = [tied - np.float32(5e-7), tied, tied + np.float32(5e-7)]
+    numbers = torch.tensor([*twins * 30, 1.0, 2.5])[:, None]
+    embedding = number_embeddings.PiecewiseLinear(declared, [0])
+    embedding.adapt(numbers)
+    ramps = embedding.prepare(numbers).numpy()[:, 0, :3]
+    close(ramps[[0, 1, 2, -2, -1]], np.array([[0, 0, 0]] * 3 + [[1, 0, 0], [1, 1, 0]]), 1e-5)
+
+
+def test_a_tied_number_scores_alike_wherever_it_stands_in_a_batch():
+    draws = np.random.default_rng(0)
+    frame = pd.DataFrame(draws.poisson([1, 2, 3, 5, 8, 13, 21], (3000, 7))).add_prefix("x")
+    table = Table(
+        frame.assign(y=draws.normal(size=3000)),
+        "y",
+        numbers=Number("quantile", clip=2.5, embedding=PiecewiseLinear(64)),
+    )
+    model = Sequential([Dense(1)])
+    model.compile(Adam(0.02), "mse")
+    model.fit(table, epochs=2, verbose=0)
+    close(model.predict(frame)[1:], model.predict(frame[1:]), 1e-4)
