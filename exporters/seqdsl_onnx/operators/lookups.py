@@ -24,7 +24,10 @@ def joined_lookups(parts: Sequence[Value]) -> list[Value]:
 
 def _small_table(part: Value) -> NDArray[Any] | None:
     gather = part.made_by("Gather")
-    table = gather.source.array if gather and not gather.attributes else None
+    # Any other index might be out of range, and would then read its neighbour's table.
+    if not (gather and (indices := gather.inputs[1]) and indices.made_by("LabelEncoder")):
+        return None
+    table = gather.source.array
     return table if table is not None and table.size <= _MOST_ENTRIES else None
 
 
