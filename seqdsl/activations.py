@@ -32,6 +32,7 @@ class Function(StrEnum):
     softplus = auto()
     softsign = auto()
     exponential = auto()
+    gaussian = auto()
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -53,6 +54,7 @@ RANGES = {
     **dict.fromkeys(PROBABILITIES, (0.0, 1.0)),
     **dict.fromkeys(("tanh", "softsign"), (-1.0, 1.0)),
     **dict.fromkeys(("relu", "softplus", "exponential"), (0.0, float("inf"))),
+    "gaussian": (0.0, 1.0),
     "relu6": (0.0, 6.0),
 }
 """The least and the most that each bounded function can give."""

@@ -15,6 +15,9 @@ MODULES = (
 )
 WORDS = {name: value for m in MODULES for name, value in vars(m).items() if name[0].isupper()}
 
+# Keras has no such activation, so it is told the formula, and works out the gradient itself.
+keras.src.activations.ALL_OBJECTS_DICT["gaussian"] = lambda x: keras.ops.exp(-(x**2))
+
 
 def knows(model):
     return all(type(layer).__name__ in WORDS for layer in model.graph.layers)

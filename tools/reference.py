@@ -1,4 +1,5 @@
 """Prints docs/vocabulary.md from the declarations themselves. Run it with `make reference`."""
+BEYOND_KERAS = 'Keras lacks `"gaussian"`, which is `exp(-x ** 2)`: a bump around zero.'
 
 import ast
 import inspect
@@ -70,6 +71,7 @@ def sections() -> Iterator[str]:
         yield f"## {module.rpartition('.')[2].capitalize()}"
         if module == "activations":
             yield ", ".join(f'`"{name}"`' for name in Function.__members__) + "."
+            yield BEYOND_KERAS
         common = []
         if family := families.get(module):
             common = [name for name, field in family.fields.items() if field.kw_only]

@@ -69,11 +69,8 @@ def _numbers(count: int, sizes: Sizes) -> Iterator[str]:
 
 
 def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
-    dense = f'Dense({sizes.width}, activation="{sizes.activation}"'
-    dropout = f", Dropout({sizes.dropout})" if sizes.dropout else ""
     endings = {0: "Dense(1)", 2: 'Dense(1, activation="sigmoid")'}
     last = endings.get(classes, f'Dense({classes}, activation="softmax")')
-    sparse = f"kernel_regularizer=L1({sizes.sparsity / math.sqrt(rows):.1e})"
     yield f"# {sizes.members} networks train side by side, and their answers are averaged."
     if sizes.bold_share:
         yield "# The last line makes every other one bolder, as no one setting suits all tables."
@@ -81,14 +78,27 @@ def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
     yield "    Ensemble(["
     if sizes.mixes_rows:
         yield "        RowMixing(0.3),  # noise: each row moves toward another"
-    yield f"        {dense}, {sparse}){dropout},"
-    middle = f"Gated({sizes.width}){dropout}" if sizes.gated else f"Repeat([{dense}){dropout}], 2)"
-    yield f"        {middle},"
+    yield from (f"        {line}" for line in _hidden_layers(rows, sizes))
     yield f"        {last},"
     unlike = f", penalties=[{sizes.bold_share}, 1]" if sizes.bold_share else ""
     unlike += ", noise=[0, 1]" if sizes.mixes_rows else ""
     yield f"    ], members={sizes.members}{unlike}),"
     yield "])"
+
+
+def _hidden_layers(rows: int, sizes: Sizes) -> Iterator[str]:
+    sparse = f"kernel_regularizer=L1({sizes.sparsity / math.sqrt(rows):.1e})"
+    dense = f'Dense({sizes.width}, activation="{sizes.activation}"'
+    dropout = f", Dropout({sizes.dropout})" if sizes.dropout else ""
+    if sizes.body == "bumps":
+        yield f"Dense({sizes.width}, {sparse}),  # picks the columns that matter"
+        yield f'Dense({sizes.width}, activation="gaussian"),  # bumps, which fade far from the data'
+        return
+    yield f"{dense}, {sparse}){dropout},"
+    if sizes.body == "gated":
+        yield f"Gated({sizes.width}){dropout},"
+    else:
+        yield f"Repeat([{dense}){dropout}], 2),"
 
 
 def _training(found: Profile, classes: int, sizes: Sizes) -> Iterator[str]:

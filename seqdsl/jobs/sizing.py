@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 Preset = Literal["fast", "default", "best"]
+Body = Literal["dense", "gated", "bumps"]
 
 _SMALL, _MEDIUM = 2000, 10_000
 _WIDE = 30
@@ -35,7 +36,7 @@ class Sizes:
     clip: float | None = None
     weighs_columns: bool = False
     keeps_best: bool = True
-    gated: bool = False
+    body: Body = "dense"
     bend: float | None = None
     """Where the loss turns from squared to absolute errors, in deviations of the target."""
 
@@ -56,8 +57,10 @@ def size_for(
     small = rows < _SMALL
     if noise < (0.25 if classes > 2 else 0.03 if classes else 0.06 if small else 0.09):
         sizes = _for_a_clear_signal(sizes, rows, classes)
+    elif not classes and noise <= 0.4 and rows < (_SMALL if columns < _WIDE else _MEDIUM):
+        sizes = _for_a_smooth_surface(sizes, rows, columns, noise)
     elif small:
-        sizes = _for_few_rows(sizes, columns, classes, noise)
+        sizes = _for_few_rows(sizes, classes)
     elif classes:
         sizes = _for_noisy_classes(sizes, rows, shares, noise)
     else:
@@ -84,21 +87,25 @@ def _for_a_clear_signal(sizes: Sizes, rows: int, classes: int) -> Sizes:
     )
 
 
-def _for_few_rows(sizes: Sizes, columns: int, classes: int, noise: float) -> Sizes:
-    """Narrow members, held back more firmly the more columns there are to be misled by."""
+def _for_a_smooth_surface(sizes: Sizes, rows: int, columns: int, noise: float) -> Sizes:
+    """Bumps fit one odd row without bending the answers elsewhere, and never run off."""
+    sizes = replace(sizes, body="bumps", ranked=True, keeps_best=False, rate=0.01, bold_share=0.13)
+    sizes = replace(sizes, sparsity=noise / 4, decay=2.5 * noise**2, bend=0.5)
+    if columns < _WIDE:
+        return replace(sizes, members=8, width=48, epochs=64, bins=32)
+    epochs = min(max(1000 * sizes.batch // rows, 32), 128)
+    return replace(sizes, width=64, epochs=epochs, bins=0)
+
+
+def _for_few_rows(sizes: Sizes, classes: int) -> Sizes:
+    """Narrow members, firmly held back."""
     sizes = replace(sizes, members=8, width=64, epochs=25, sigma=0.1, ranked=True)
     if classes:
         sizes = replace(sizes, dropout=0.3, rate=0.002, decay=1.0, sparsity=0.015)
         return replace(sizes, bold_share=0.2, mixes_rows=True)
+    # Errors this large may be skewed, which would bias Huber's loss.
     sizes = replace(sizes, bins=32, keeps_best=False)
-    if noise > 0.4:  # Where errors are this large they may be skewed, and Huber's loss biased.
-        return replace(sizes, dropout=0.1, rate=0.005, decay=1.5, sparsity=0.03)
-    sizes = replace(sizes, members=4, epochs=64, rate=0.01, decay=min(columns / 60, 1.4), bend=0.25)
-    if columns < _WIDE:
-        sizes = replace(sizes, members=6, rate=0.007, sigma=0.3)
-        return replace(sizes, sparsity=0.12, bold_share=0.08, mixes_rows=True)
-    # Many columns that are all extreme at once would add up to a wild answer.
-    return replace(sizes, sparsity=0.075, bold_share=0.13, clip=3, bins=0)
+    return replace(sizes, dropout=0.1, rate=0.005, decay=1.5, sparsity=0.03)
 
 
 def _for_noisy_classes(sizes: Sizes, rows: int, shares: Sequence[float], noise: float) -> Sizes:
@@ -106,7 +113,7 @@ def _for_noisy_classes(sizes: Sizes, rows: int, shares: Sequence[float], noise: 
     entropy = min(-sum(share * math.log(share) for share in shares if share), 0.7)
     sizes = replace(sizes, ranked=True)
     if rows < _MEDIUM:  # Too few validation rows to pick an epoch by.
-        sizes = replace(sizes, members=8, width=64, gated=True, keeps_best=False, epochs=18)
+        sizes = replace(sizes, members=8, width=64, body="gated", keeps_best=False, epochs=18)
         sizes = replace(sizes, rate=0.012, dropout=0.05, sparsity=0.12 * entropy, bins=64)
         # A very rare class often lies in the tails, which a clip would flatten.
         clip = 2.5 if min(shares) > 0.05 else None

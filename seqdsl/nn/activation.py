@@ -35,6 +35,7 @@ FUNCTIONS: dict[Function, Callable[[Tensor], Tensor]] = {
     Function.softplus: F.softplus,
     Function.softsign: lambda x: x / (1 + x.abs()),
     Function.exponential: torch.exp,
+    Function.gaussian: lambda x: (-x.square()).exp(),
 }
 
 
