@@ -1,4 +1,5 @@
 """Prints docs/vocabulary.md from the declarations themselves. Run it with `make reference`."""
+
 BEYOND_KERAS = 'Keras lacks `"gaussian"`, which is `exp(-x ** 2)`: a bump around zero.'
 
 import ast

@@ -119,15 +119,7 @@ class Head(nn.Module):
         if kind == "flags":
             return [(raw > 0).long(), raw.sigmoid()]
         if kind == "number":
-            ends = [raw]
-            if self.fitted[0].reach:
-                base, growth, least = raw.new_tensor([each.reach for each in self.fitted]).T
-                reach = torch.maximum(raw * growth + base, least)
-                ends += [raw - reach, raw + reach]
-            numbers = [self.decode(each).clamp(-_LARGEST, _LARGEST) for each in ends]
-            if self.targets[0].shape:
-                return numbers
-            return [each[:, n].double() for n in range(len(self.targets)) for each in numbers]
+            return self._numbers(raw)
         answers = []
         for n, fitted in enumerate(self.fitted):
             logits = _two_sided(raw[:, n : n + 1]) if self.binary else raw
@@ -137,6 +129,19 @@ class Head(nn.Module):
             )
             answers += [chosen.long(), shares]
         return answers
+
+    def _numbers(self, raw: Tensor) -> list[Tensor]:
+        if self.fitted[0].reach:
+            base, growth, least = raw.new_tensor([each.reach for each in self.fitted]).T
+            sides = raw.new_tensor([0, -1, 1])[:, None, None]
+            raw = raw + torch.maximum(raw * growth + base, least) * sides
+        numbers = self.decode(raw).clamp(-_LARGEST, _LARGEST)
+        if self.targets[0].shape:
+            return [numbers]
+        columns = [numbers[..., n].double() for n in range(len(self.targets))]
+        if self.fitted[0].reach:
+            return [column[side] for column in columns for side in range(3)]
+        return columns
 
 
 def _two_sided(logit: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from seqdsl import Adam, Category, Dense, InputError, Number, Predictor, Sequential, Table
-from seqdsl.runtime.sessions import onnxruntime
+from seqdsl.runtime.sessions import onnxruntime, open_session
 from seqdsl.training.export import ExportError
 from seqdsl_onnx.graph import apply
 from seqdsl_onnx.operators import RULES
@@ -132,14 +132,19 @@ def test_torchs_own_exporter_agrees(tmp_path):
     close(predictor_of(model, tmp_path).predict(rows)["prediction"], expected)
 
 
-def test_many_categories_are_looked_up_together(tmp_path):
+@pytest.mark.parametrize(("columns", "encoders"), [(9, 9), (14, 1), (66, 3), (80, 2)])
+def test_many_categories_are_looked_up_together(columns, encoders, tmp_path):
     draws = np.random.default_rng(0)
-    labels = {f"c{n}": draws.choice([*"abcdefg"[: 2 + n % 5]], 200) for n in range(14)}
+    labels = {f"c{n}": draws.choice([*"abcdefg"[n % 3 : 4 + n % 4]], 200) for n in range(columns)}
     frame = pd.DataFrame(labels).assign(y=draws.choice([*"xyz"], 200))
     predictor = predictor_of(model := fitted(Table(frame, "y")), tmp_path)
     operators = [node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node]
-    assert operators.count("Gather") == 3
+    assert operators.count("LabelEncoder") == encoders
     later = frame.mask(draws.random(frame.shape) < 0.2, "unseen")
+    later = later.mask(draws.random(frame.shape) < 0.2, "a")  # Only some columns know it.
+    feeds = {name: later[name].to_numpy(object) for name in labels}
+    raw = open_session((tmp_path / "model.onnx").read_bytes()).run(["probabilities"], feeds)
+    close(raw[0], model.predict(later))
     close(predictor.predict(later)["probabilities"], model.predict(later))
     assert predictor.predict(later[:0])["probabilities"].shape == (0, 3)
 
