@@ -1,7 +1,5 @@
 """Prints docs/vocabulary.md from the declarations themselves. Run it with `make reference`."""
 
-BEYOND_KERAS = 'Keras lacks `"gaussian"`, which is `exp(-x ** 2)`: a bump around zero.'
-
 import ast
 import inspect
 import textwrap
@@ -23,6 +21,7 @@ INTRODUCTION = """# Vocabulary
 Every word of a spec, which is also a name in Python. Arguments after `*` must be named. A word with
 a text form can be given as that text, in any letter case. This page is generated from the
 declarations by `make reference`."""
+BEYOND_KERAS = 'Keras lacks `"gaussian"`, which is `exp(-x ** 2)`: a bump around zero.'
 
 
 @cache

@@ -6,6 +6,7 @@ import numpy as np
 
 from seqdsl.errors import InputError
 from seqdsl.insight.probe import Probe, columns_of, row_count, take, values_for
+from seqdsl.runtime.dates import write_moment
 from seqdsl.runtime.label_reading import UNSEEN
 from seqdsl.runtime.reader import Feeds
 from seqdsl.runtime.schema import PACKED_INPUT, QUANTILE_LEVELS, NumberColumn, Schema
@@ -57,7 +58,8 @@ def explain_record(probe: Probe, record: Any, others: Feeds | None = None) -> li
         for total, target, output in zip(steps, schema.targets, chosen, strict=True):
             total += np.diff(values_for(schema, target, along)[:, output])[turns] / walks
 
-    names, values = [c.name for c in columns], [_plain(c.of(own)) for c in columns]
+    names, dates = [c.name for c in columns], {c.name for c in schema.numbers if c.date}
+    values = [_plain(c.of(own), c.name in dates) for c in columns]
     explanations = []
     for target, output, n, parts in zip(schema.targets, outputs, chosen, steps, strict=True):
         name = "prediction" if target.kind == "number" else "probability"
@@ -69,11 +71,13 @@ def explain_record(probe: Probe, record: Any, others: Feeds | None = None) -> li
     return explanations
 
 
-def _plain(cell: Array) -> Any:
+def _plain(cell: Array, is_date: bool) -> Any:
     value = cell.item() if cell.size == 1 else None
     if isinstance(value, str):
         return "(unseen or rare)" if value == UNSEEN else value or None
-    return None if value is None or np.isnan(value) else value
+    if value is None or not np.isfinite(value):
+        return None
+    return write_moment(value) if is_date else value
 
 
 def _like_training(schema: Schema, rng: np.random.Generator) -> Feeds:

@@ -10,7 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from seqdsl.runtime.reader import Feeds
-from seqdsl.runtime.sessions import open_session, unchecked
+from seqdsl.runtime.sessions import bind_in_place, open_session, unchecked
 
 _FEWEST_INPUTS = 12  # Fetching bound outputs takes as long as converting these many inputs.
 _MOST_TEXTS = 512  # Each takes 50 µs to prepare.
@@ -46,7 +46,7 @@ class BoundRow:
     def __init__(self, session: Any, numbers: Feeds, texts: Texts) -> None:
         binding = session.io_binding()
         for name, buffer in numbers.items():
-            binding.bind_input(name, "cpu", 0, buffer.dtype, buffer.shape, buffer.ctypes.data)
+            bind_in_place(binding.bind_input, name, buffer)
         for output in session.get_outputs():
             binding.bind_output(output.name)
         self._session, self._binding, self._texts = unchecked(session), unchecked(binding), texts

@@ -1,7 +1,7 @@
 """How one raw value is read as a moment, in Unix seconds. Without a zone it is UTC."""
 
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from math import inf, nan
 from typing import Any
 
@@ -28,6 +28,15 @@ _COMPACT = range(1900_01_01, 2100_12_32)
 _DAY = 86_400
 _FIRST_SERIAL, _LAST_SERIAL, _SERIAL_OF_1970 = 10_000, 80_000, 25_569
 _MOST_SECONDS = 1e11  # The year 5138.
+
+
+def write_moment(seconds: float) -> str:
+    """Text that reads as this moment again."""
+    try:
+        moment = datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
+    except OverflowError:  # Past the year 9999, where only Unix seconds can be read.
+        return f"{seconds:.0f}"
+    return moment.isoformat(timespec="seconds").removesuffix("+00:00").removesuffix("T00:00:00")
 
 
 def moments(value: Any) -> Moments:

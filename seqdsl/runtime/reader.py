@@ -19,6 +19,8 @@ from seqdsl.runtime.values import tidy
 
 Feeds = dict[str, NDArray[Any]]
 
+_COLUMNS_WITH_EXAMPLES = 4
+
 
 @dataclass
 class Tally:
@@ -33,12 +35,18 @@ class Tally:
     def notes(self) -> Iterator[str]:
         for name, first in self.reordered.items():
             yield f"dates in {name} are read with the {first} first, unlike training's"
-        for what, counts in (("missing values", self.missing), ("far-out numbers", self.far_out)):
-            if found := [f"{name} {count:,}" for name, count in counts.most_common() if count]:
-                more = f" and {len(found) - 12} more columns" if len(found) > 12 else ""
-                yield f"{what}: {', '.join(found[:12])}{more}"
-        for name, count in self.unseen.items():
+        yield from _count_note("missing values", self.missing)
+        yield from _count_note("far-out numbers", self.far_out)
+        worst = Counter(dict(self.unseen.most_common(_COLUMNS_WITH_EXAMPLES)))
+        for name, count in worst.items():
             yield f"unseen or rare labels: {name} {count:,}, such as {listed(self.examples[name])}"
+        yield from _count_note("more unseen or rare labels", self.unseen - worst)
+
+
+def _count_note(what: str, counts: Counter[str]) -> Iterator[str]:
+    if found := [f"{name} {count:,}" for name, count in counts.most_common() if count]:
+        more = f" and {len(found) - 12} more columns" if len(found) > 12 else ""
+        yield f"{what}: {', '.join(found[:12])}{more}"
 
 
 class RecordReader:

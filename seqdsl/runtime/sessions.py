@@ -1,7 +1,10 @@
 """The one place that imports onnxruntime."""
 
 import os
+from collections.abc import Callable
 from typing import Any
+
+from numpy.typing import NDArray
 
 from seqdsl.errors import SeqdslError
 from seqdsl.extras import require
@@ -12,7 +15,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 import onnxruntime  # noqa: E402
 
-__all__ = ["available_cores", "onnxruntime", "open_session", "unchecked"]
+__all__ = ["available_cores", "bind_in_place", "onnxruntime", "open_session", "unchecked"]
 
 _CUDA = "CUDAExecutionProvider"
 _INNER = ("_sess", "_iobinding", "_ortvalue")
@@ -44,6 +47,12 @@ def open_session(model: bytes, *, threads: int | None = None, device: str = "cpu
 def unchecked(wrapper: Any) -> Any:
     """What a session, binding or value wraps. Their checks cost as much as a small network."""
     return next(getattr(wrapper, name) for name in _INNER if hasattr(wrapper, name))
+
+
+def bind_in_place(bind: Callable[..., None], name: str, array: NDArray[Any]) -> None:
+    """Give a binding's input or output the array's own memory, which the caller keeps alive."""
+    assert array.flags.c_contiguous
+    bind(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
 
 
 def _open(model: bytes, options: Any, providers: list[Any]) -> Any:

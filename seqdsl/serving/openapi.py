@@ -1,9 +1,9 @@
 """The OpenAPI description of one model's service. The form is drawn from it too."""
 
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from seqdsl.runtime.dates import write_moment
 from seqdsl.runtime.predictor import Predictor
 from seqdsl.runtime.schema import NumberColumn, Schema
 
@@ -82,20 +82,12 @@ def _fields(schema: Schema) -> Iterator[tuple[str, Json]]:
 
 
 def _number(column: NumberColumn) -> Json:
-    spell = _date if column.date else "{:.10g}".format
+    spell = write_moment if column.date else "{:.10g}".format
     return {
         "type": ["string" if column.date else "number", "null"],
         "description": f"In training, {spell(column.low)} to {spell(column.high)}.",
-        "examples": [_date(column.fill) if column.date else float(spell(column.fill))],
+        "examples": [write_moment(column.fill) if column.date else float(spell(column.fill))],
     }
-
-
-def _date(seconds: float) -> str:
-    try:
-        moment = datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
-    except OverflowError:  # Past the year 9999, where only Unix seconds can be read.
-        return f"{seconds:.0f}"
-    return moment.isoformat(timespec="seconds").removesuffix("+00:00").removesuffix("T00:00:00")
 
 
 def _outputs(predictor: Predictor) -> Iterator[tuple[str, Json]]:

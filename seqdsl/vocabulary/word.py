@@ -160,7 +160,9 @@ class Word:
         try:
             return convert(value, cls.fields[name].type)
         except Mismatch as mismatch:
-            help = mismatch.help or f"change {name} to {mismatch.wanted}"
+            is_item = isinstance(value, list | tuple | dict) and mismatch.value is not value
+            place = f"that item of {name}" if is_item else name
+            help = mismatch.help or f"change {place} to {mismatch.wanted}"
             if type(mismatch.value).__name__ in ("Choice", "Range"):
                 help = "an open value stands in a spec file, for seqdsl tune"
             message = f"{cls.title()}'s {name} cannot be {mismatch.given}"

@@ -51,6 +51,17 @@ def test_a_record_is_explained_by_its_predicted_class(cli, penguins_run):
     assert f"probability_Gentoo is {share:.4f}" in shown
 
 
+def test_a_records_date_is_shown_as_a_date(cli, tmp_path):
+    frame = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=60), "y": np.arange(60.0)})
+    model = Sequential([Dense(1)])
+    model.compile(SGD(0.01), "mse")
+    model.fit(Table(frame, "y"), verbose=0)
+    model.export(path := tmp_path / "model.onnx")
+    for given, shown in (("9 Feb 2024", "2024-02-09"), (None, None)):
+        (part,) = explain(cli, path, "--record", json.dumps({"day": given}))["contributions"]
+        assert part["value"] == shown
+
+
 def test_a_files_own_spelling_of_a_class_can_be_renamed(cli, penguins_run, tmp_path):
     (file := tmp_path / "new.csv").write_text(PENGUINS.read_text().replace("Gentoo", "Papua"))
     assert "--label" in cli("explain", penguins_run, file, status=2).stderr

@@ -70,6 +70,19 @@ def test_the_task_follows_from_the_target_unless_it_is_stated(init):
     assert init(frame, "a").compiled.loss.task == "number"
 
 
+@pytest.mark.parametrize("columns", [8, 40])
+def test_a_small_regression_is_fitted_and_stays_in_range_far_from_its_rows(columns, init):
+    draws = np.random.default_rng(1)
+    x = pd.DataFrame(draws.normal(size=(1200, columns))).add_prefix("x")
+    y = x.iloc[:, :8].sum(axis=1) + draws.normal(size=1200)
+    model = init(x[:900].assign(y=y[:900]), "y")
+    model.fit(verbose=0)
+    assert 'activation="gaussian"' in Path("t.seq").read_text()
+    assert np.std(model.predict(x[900:])[:, 0] - y[900:]) < 1.3
+    extremes = model.predict(x[:2] * 0 + np.array([[-50], [50]]))
+    assert (np.abs(extremes) < 1.2 * y.abs().max()).all()
+
+
 @pytest.mark.parametrize("rows", [6, 61])
 def test_a_tiny_table_with_odd_names_gets_a_spec_that_trains(rows, init):
     frame = pd.DataFrame({'say "a"\\': A, "b's # c": B > 0, "2024": C})[:rows]

@@ -52,6 +52,11 @@ def test_every_factor_needs_a_member(factors):
         Ensemble([Dense(1)], members=2, **factors)
 
 
+def test_a_negative_factor_is_blamed_as_an_item():
+    with pytest.raises(SeqdslError, match="change that item of noise to a number, 0 or more"):
+        Ensemble([Dense(1)], noise=[-1, 1])
+
+
 def test_row_mixing_moves_whole_rows_toward_their_neighbours():
     module = Sequential([Input(3), RowMixing(0.2)]).to_torch()
     rows = torch.from_numpy(np.random.default_rng(0).normal(size=(20_000, 3)))

@@ -3,6 +3,7 @@ import multiprocessing
 import pickle
 import subprocess
 import sys
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from numpy.testing import assert_allclose
 
 from seqdsl.errors import InputError, SeqdslError
 from seqdsl.runtime.predictor import Predictor
+from seqdsl.runtime.reader import Tally
 from seqdsl.runtime.schema import ArrayInput, Schema, Target
 from seqdsl.runtime.sessions import onnxruntime
 from tests.runtime.linear import fitted, linear_model
@@ -217,3 +219,11 @@ def test_array_models_match_frames_and_inputs_by_name():
     two = array_predictor(ArrayInput("a", (1,)), ArrayInput("b", (2,)))
     assert_allclose(shares(two, {"b": [[2, 3]], "a": [1]}), shares(two, [[[1]], [[2, 3]]]))
     assert two.predict_one({"a": 1, "b": [2, 3]}) == two.predict_one([[1], [2, 3]])
+
+
+def test_unseen_labels_in_many_columns_make_few_notes():
+    unseen = Counter({f"c{n}": n for n in range(1, 31)})
+    *worst, rest = Tally(unseen=unseen, examples={name: ["x"] for name in unseen}).notes()
+    assert worst == [f"unseen or rare labels: c{n} {n}, such as 'x'" for n in (30, 29, 28, 27)]
+    assert rest.startswith("more unseen or rare labels: c26 26, ")
+    assert rest.endswith("c15 15 and 14 more columns")

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from seqdsl.runtime.sessions import onnxruntime
+from seqdsl.runtime.sessions import bind_in_place, onnxruntime
 from seqdsl.training.step import Step
 from seqdsl_onnx.graph import Graph, Port
 from seqdsl_onnx.lowering import lower_graph
@@ -124,5 +124,4 @@ def _buffers(ports: Sequence[Port]) -> list[NDArray[Any]]:
 
 def _bind(bind: Any, ports: Sequence[Port], arrays: Sequence[NDArray[Any]]) -> None:
     for port, array in zip(ports, arrays, strict=True):
-        assert array.flags.c_contiguous
-        bind(port.name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
+        bind_in_place(bind, port.name, array)
