@@ -37,7 +37,7 @@ class Huber(Loss):
     short_names = ("huber_loss",)
 
     delta: Positive = 1.0
-    """Where the loss turns linear, in the target's units."""
+    """Where the loss turns linear, in the target's units, or in logarithms if it is scaled so."""
 
 
 class Poisson(Loss):

@@ -12,7 +12,7 @@ from seqdsl.runtime.schema import Schema
 
 Array = NDArray[Any]
 
-_MOST_ROWS, _MOST_QUERIES, _MOST_FEATURES = 16_000, 1000, 400
+_MOST_ROWS, MOST_QUERIES, _MOST_FEATURES = 16_000, 1000, 400
 _MOST_CLASSES, _MOST_LABELS = 30, 12
 _NEIGHBOURS, _STEPS = 3, 8
 
@@ -53,15 +53,15 @@ def _steps(ranks: list[Array]) -> Iterator[Array]:
 
 
 def _neighbour_error(x: Array, y: Array) -> float:
-    queries = x[:_MOST_QUERIES]
+    queries = x[:MOST_QUERIES]
     distances = (x * x).sum(1) - 2 * queries @ x.T
     np.fill_diagonal(distances, np.inf)
-    guess = np.zeros_like(y[:_MOST_QUERIES])
+    guess = np.zeros_like(y[:MOST_QUERIES])
     for _ in range(_NEIGHBOURS):
         nearest = distances.argmin(1)
         guess += y[nearest] / _NEIGHBOURS
         distances[np.arange(len(queries)), nearest] = np.inf
-    return float(np.mean((guess - y[:_MOST_QUERIES]) ** 2))
+    return float(np.mean((guess - y[:MOST_QUERIES]) ** 2))
 
 
 def _additive_error(x: Array, y: Array) -> float:

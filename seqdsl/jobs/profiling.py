@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -16,6 +17,7 @@ from seqdsl.features.leaks import find_leaks, raw_numbers, sampled
 from seqdsl.features.plan import Plan
 from seqdsl.features.targets import Task
 from seqdsl.jobs.noise import unexplained_share
+from seqdsl.jobs.target_scale import TargetScale, choose_scale
 from seqdsl.runtime.dates import written_moments
 from seqdsl.runtime.number_reading import read_numbers
 from seqdsl.runtime.records import listed
@@ -41,7 +43,7 @@ class Profile:
     """Each column that is left out, and why."""
     treatments: dict[str, Treatment]
     """For numbers that are codes or dates."""
-    noise: float
+    target: TargetScale
     shares: list[float]
     """Of each of the target's classes."""
     notes: list[str]
@@ -68,9 +70,15 @@ def profile(table: Table, kind: Kind | None) -> Profile:
     notes = [text for text in dataset.notes if not text.startswith("left out as")]
     notes += _notes_on_sentinels(dataset)
     shares = (np.bincount(rows.truths[0]) / len(rows)).tolist() if task == "classes" else []
-    noise = unexplained_share(dataset.schema, rows, set(dropped))
+    noise_of = partial(unexplained_share, dataset.schema, dropped=set(dropped))
+    target = TargetScale(noise_of(rows)) if shares else choose_scale(rows, noise_of)
+    if target.wild:
+        notes.append(
+            f"{schema.targets[0].name!r} has values far from all others, such as "
+            f"{target.wild[0]:g}; the spec limits their pull, but check whether they are mistakes"
+        )
     return Profile(
-        table, schema, len(dataset.splits["train"]), dropped, treatments, noise, shares, notes
+        table, schema, len(dataset.splits["train"]), dropped, treatments, target, shares, notes
     )
 
 

@@ -10,16 +10,22 @@ from seqdsl.vocabulary.word import write_value
 # Past these many number columns, their embeddings would outgrow the network.
 _MOST_PERIODIC, _MOST_PIECEWISE = 50, 400
 _RARE_SHARE = 0.1
+_WHY_SCALED = {
+    "log": "its effects multiply, so its logarithm is learnt",
+    "robust": "a few wild values would set the scale",
+}
 _CALIBRATE = "    calibrate=True,  # corrects probabilities that are too sure or unsure"
 
 
 def write_recipe(found: Profile, source: str, preset: Preset) -> str:
     target = found.schema.targets[0]
     classes = len(target.classes)
-    sizes = size_for(found.rows, len(found.schema.features), found.shares, found.noise, preset)
+    noise = found.target.noise
+    sizes = size_for(found.rows, len(found.schema.features), found.shares, found.target, preset)
     what = f"one of {classes:,} classes" if classes else "a number"
     lines = [
-        f"# Predicts {write_value(target.name)}, {what}. Sized for {found.rows:,} rows.",
+        f"# Predicts {write_value(target.name)}, {what}.",
+        f"# Sized for {found.rows:,} rows, in which a quick look left {noise:.0%} unexplained.",
         *_data(found, source, sizes),
         "",
         *_model(found.rows, classes, sizes),
@@ -41,9 +47,8 @@ def _data(found: Profile, source: str, sizes: Sizes) -> Iterator[str]:
         yield "    drop=["
         yield from (f"        {write_value(name)},  # {why}" for name, why in found.dropped.items())
         yield "    ],"
-    if treatments := [*(table.columns or {}).items(), *found.treatments.items()]:
-        pairs = ", ".join(f"{write_value(name)}: {each}" for name, each in treatments)
-        yield f"    columns={{{pairs}}},  # written as numbers, but not quantities"
+    if treatments := [*_treatments(found)]:
+        yield from ("    columns={", *(f"        {line}" for line in treatments), "    },")
     if numbers:
         yield from _numbers(len(numbers), sizes)
     if sizes.weighs_columns:
@@ -52,6 +57,13 @@ def _data(found: Profile, source: str, sizes: Sizes) -> Iterator[str]:
         yield f"    # order_by={write_value(dated)},  # to validate on the latest rows"
     yield "    # test_split=0.2,  # for a test; or run: seqdsl train SPEC --folds 5"
     yield ")"
+
+
+def _treatments(found: Profile) -> Iterator[str]:
+    for name, each in (*(found.table.columns or {}).items(), *found.treatments.items()):
+        yield f"{write_value(name)}: {each},  # written as numbers, but no quantity"
+    if why := _WHY_SCALED.get(scale := found.target.scale):
+        yield f'{write_value(found.schema.targets[0].name)}: Number(scale="{scale}"),  # {why}'
 
 
 def _numbers(count: int, sizes: Sizes) -> Iterator[str]:
@@ -73,7 +85,7 @@ def _model(rows: int, classes: int, sizes: Sizes) -> Iterator[str]:
     last = endings.get(classes, f'Dense({classes}, activation="softmax")')
     yield f"# {sizes.members} networks train side by side, and their answers are averaged."
     if sizes.bold_share:
-        yield "# The last line makes every other one bolder, as no one setting suits all tables."
+        yield "# `penalties` makes every other one bolder, as no one setting suits all tables."
     yield "model = Sequential(["
     yield "    Ensemble(["
     if sizes.mixes_rows:
@@ -104,7 +116,7 @@ def _hidden_layers(rows: int, sizes: Sizes) -> Iterator[str]:
 def _training(found: Profile, classes: int, sizes: Sizes) -> Iterator[str]:
     rows = round(found.rows * (1 - sizes.validation))
     loss = {0: "mse", 2: "binary_crossentropy"}.get(classes, "categorical_crossentropy")
-    watched = loss if classes else "rmse"
+    watched = loss if classes else "mae" if found.target.wild else "rmse"
     yield f"epochs = {sizes.epochs}"
     yield f"batch = {sizes.batch}"
     yield f"rows = {rows}  # to train on; the rate falls to 0 over their steps"
@@ -114,8 +126,9 @@ def _training(found: Profile, classes: int, sizes: Sizes) -> Iterator[str]:
     yield "model.compile("
     yield f"    optimizer=AdamW(rate, weight_decay={sizes.decay:.2g}, beta_2=0.99),"
     if sizes.bend:
-        delta = float(f"{sizes.bend * found.schema.targets[0].spread:.2g}")
-        yield f"    loss=Huber({delta:g}),  # a few odd rows would sway squared errors"
+        delta = float(f"{sizes.bend * found.target.spread:.2g}")
+        unit = "logarithms" if found.target.scale == "log" else "the target's units"
+        yield f"    loss=Huber({delta:g}),  # larger errors, in {unit}, pull no harder"
     else:
         yield f'    loss="{loss}",'
     yield f"    metrics={write_value(['accuracy'] * bool(classes) + [watched])},"

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from seqdsl.jobs.target_scale import TargetScale
+
 Preset = Literal["fast", "default", "best"]
 Body = Literal["dense", "gated", "bumps"]
 
@@ -42,10 +44,11 @@ class Sizes:
 
 
 def size_for(
-    rows: int, columns: int, shares: Sequence[float], noise: float, preset: Preset
+    rows: int, columns: int, shares: Sequence[float], target: TargetScale, preset: Preset
 ) -> Sizes:
-    """`shares` are those of the classes, if any; `noise` is how much looks unexplained."""
-    classes = len(shares)
+    """`shares` are those of the classes, if any."""
+    # Training as long and freely as a clear signal allows would learn wild values by heart.
+    classes, noise = len(shares), max(target.noise, 0.2 * bool(target.wild))
     batch = 2 ** round(math.log2(min(max(rows / 32, 32), max(256, min(rows / 400, 2048)))))
     sizes = Sizes(
         batch=batch,
@@ -65,6 +68,8 @@ def size_for(
         sizes = _for_noisy_classes(sizes, rows, shares, noise)
     else:
         sizes = replace(sizes, ranked=True, dropout=0.05, rate=0.006, sparsity=0.02, sigma=0.5)
+    if target.wild and not sizes.bend:
+        sizes = replace(sizes, bend=2 * math.sqrt(max(target.noise, 0.01)))
     if preset == "fast":
         return replace(sizes, members=2, width=64, epochs=-(-sizes.epochs * 2 // 3), refit=False)
     if preset == "best":

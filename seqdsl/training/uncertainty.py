@@ -113,7 +113,10 @@ def _reach(predicted: Array, goal: Array, coverage: float) -> tuple[float, ...]:
         message = f"{len(goal)} validation rows are too few for {coverage:.1%} intervals"
         raise InputError(message, "raise validation_split")
     line = np.c_[np.ones_like(predicted), predicted]
-    base, growth = np.linalg.lstsq(line, errors, rcond=None)[0]
-    least = max(_LEAST_REACH * errors.mean(), 1e-12)
-    factor = np.sort(errors / np.maximum(base + growth * predicted, least))[rank - 1]
+    tamed = np.minimum(errors, 3 * np.quantile(errors, 0.9))  # One wild row would tilt the line.
+    base, growth = np.linalg.lstsq(line, tamed, rcond=None)[0]
+    along = base + growth * predicted
+    # Past the predictions that were seen, an interval is no narrower than among them.
+    least = max(_LEAST_REACH * tamed.mean(), along.min(), 1e-12)
+    factor = np.sort(errors / np.maximum(along, least))[rank - 1]
     return tuple(float(factor * each) for each in (base, growth, least))

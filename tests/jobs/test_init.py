@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from seqdsl import Predictor, load_spec
+from seqdsl import Number, Predictor, load_spec
 from tests.processes import IRIS, PENGUINS, imported_by
 
 DRAWS = np.random.default_rng(0)
@@ -81,6 +81,34 @@ def test_a_small_regression_is_fitted_and_stays_in_range_far_from_its_rows(colum
     assert np.std(model.predict(x[900:])[:, 0] - y[900:]) < 1.3
     extremes = model.predict(x[:2] * 0 + np.array([[-50], [50]]))
     assert (np.abs(extremes) < 1.2 * y.abs().max()).all()
+
+
+@pytest.mark.parametrize(("rows", "wild"), [(400, 1), (400, 7), (3000, 1)])
+def test_a_few_wild_targets_do_not_sway_the_model(rows, wild, init, cli):
+    draws = np.random.default_rng(rows)
+    x = pd.DataFrame(draws.normal(size=(rows + 500, 3)), columns=[*"abc"])
+    y = 2 * x["a"] + np.sin(2 * x["b"]) + 0.3 * draws.normal(size=len(x))
+    model = init(x.assign(y=y.mask(y.index < wild, 1000))[:rows], "y")
+    model.fit(verbose=0)
+    assert np.std(model.predict(x[rows:])[:, 0] - y[rows:]) < 0.5
+    assert "such as 1000" in cli("init", "t.csv", "--target", "y", "-o", "-").stderr
+
+
+@pytest.mark.parametrize(
+    ("y", "columns"),
+    [
+        (np.exp(A + B + C / 5), {"y": Number("log")}),
+        (np.exp(A + B + C / 5) - 1, None),
+        (np.exp(A / 4 + C), None),
+        (A + C + 1000 * (B > 2.4), None),
+        (np.where(C > 2.4, 1000 + A, 0), None),
+    ],
+    ids=["products", "negative", "medians would mislead", "explained giants", "rare amounts"],
+)
+def test_the_targets_scale_follows_from_its_values(y, columns, init):
+    frame = SALES[["a", "b"]].assign(rare=B > 2.4, y=y)
+    written = init(frame, "y", "--task", "regression").plan.x.columns
+    assert repr(written) == repr(columns)
 
 
 @pytest.mark.parametrize("rows", [6, 61])

@@ -6,6 +6,9 @@ import pytest
 
 from seqdsl import *
 from seqdsl.errors import DeclarationError
+from seqdsl.runtime.schema import Target
+from seqdsl.spec.methods import Fit
+from seqdsl.training.uncertainty import fit_uncertainty
 from tests.drawing import close
 
 DRAWS = np.random.default_rng(0)
@@ -78,3 +81,13 @@ def test_uncertainty_that_does_not_fit_the_task_is_an_error(tmp_path):
         exported(tmp_path, "rare", Dense(1, "sigmoid"), "bce", intervals=0.9)
     with pytest.raises(DeclarationError, match="needs held-out rows"):
         Sequential([Dense(1)]).fit(X, X, calibrate=True)
+
+
+def test_one_wild_row_does_not_tilt_intervals_and_they_never_narrow_past_the_data():
+    draws = np.random.default_rng(0)
+    predicted = draws.uniform(0, 1, (2000, 1))
+    goal = predicted + (2 - predicted) * draws.normal(size=(2000, 1))
+    goal[predicted.argmax()] = 1e6
+    plan = Fit(predicted, goal, intervals=0.9, validation_split=0.2)
+    fitted = fit_uncertainty(Target("y", "number"), predicted, goal, plan)
+    assert fitted.reach == pytest.approx((2 * 1.645, -1.645, 1.645), rel=0.15)
