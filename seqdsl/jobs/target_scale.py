@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from seqdsl.features.numbers import fit_scaling
 from seqdsl.features.rows import Rows
 from seqdsl.jobs.noise import MOST_QUERIES, Array
 from seqdsl.runtime.schema import Scale
@@ -61,9 +62,9 @@ def _set_apart(values: Array) -> Array:
 
 
 def _deviation(values: Array) -> float:
-    largest = np.abs(values).max() or 1.0  # Squares might overflow.
-    return float(np.std(values / largest) * largest)
+    return fit_scaling(values, "standard").spread
 
 
 def _skew(values: Array) -> float:
-    return float(np.mean(((values - values.mean()) / (_deviation(values) or 1.0)) ** 3))
+    center, spread, _ = fit_scaling(values, "standard")
+    return float(np.mean(((values - center) / spread) ** 3))

@@ -78,7 +78,7 @@ def test_a_small_regression_is_fitted_and_stays_in_range_far_from_its_rows(colum
     model = init(x[:900].assign(y=y[:900]), "y")
     model.fit(verbose=0)
     assert 'activation="gaussian"' in Path("t.seq").read_text()
-    assert np.std(model.predict(x[900:])[:, 0] - y[900:]) < 1.3
+    assert np.mean((model.predict(x[900:])[:, 0] - y[900:]) ** 2) ** 0.5 < 1.3
     extremes = model.predict(x[:2] * 0 + np.array([[-50], [50]]))
     assert (np.abs(extremes) < 1.2 * y.abs().max()).all()
 
@@ -90,7 +90,7 @@ def test_a_few_wild_targets_do_not_sway_the_model(rows, wild, init, cli):
     y = 2 * x["a"] + np.sin(2 * x["b"]) + 0.3 * draws.normal(size=len(x))
     model = init(x.assign(y=y.mask(y.index < wild, 1000))[:rows], "y")
     model.fit(verbose=0)
-    assert np.std(model.predict(x[rows:])[:, 0] - y[rows:]) < 0.5
+    assert np.mean((model.predict(x[rows:])[:, 0] - y[rows:]) ** 2) ** 0.5 < 0.5
     assert "such as 1000" in cli("init", "t.csv", "--target", "y", "-o", "-").stderr
 
 
